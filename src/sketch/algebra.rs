@@ -1,0 +1,134 @@
+//! Sketches from sketches.
+
+use super::build::Draft;
+use super::counters::Counters;
+use super::error::finite_input;
+use super::host::collect;
+use super::kept::KeptBuffers;
+use super::{Buffer, Builder, Entry, Error, Frame, Host, Mode, Result, Shape, Sketch, View};
+
+pub fn add<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
+    amend(a, a.frame, host, |sum| sum.add_sketch(b))
+}
+
+pub fn subtract<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
+    amend(a, a.frame, host, |difference| difference.subtract_sketch(b))
+}
+
+pub fn add_row<H: Host>(a: &View, key_type: &str, row: Entry, host: H) -> Result<Sketch<H>> {
+    amend(a, a.frame.for_key(key_type)?, host, |sum| sum.add(row))
+}
+
+fn amend<H: Host>(
+    a: &View,
+    frame: Frame,
+    host: H,
+    change: impl FnOnce(&mut Builder<H>) -> Result<()>,
+) -> Result<Sketch<H>> {
+    let mut builder = Builder::new(Mode::Merge, frame, host);
+    builder.add_sketch(a)?;
+    change(&mut builder)?;
+    Ok(builder.finish(host))
+}
+
+pub fn multiply<H: Host>(a: &View, factor: f64, host: H) -> Result<Sketch<H>> {
+    finite_input("factor", factor)?;
+    Ok(map(a, |value| value * factor, host))
+}
+
+pub fn divide<H: Host>(a: &View, divisor: f64, host: H) -> Result<Sketch<H>> {
+    if finite_input("divisor", divisor)? == 0.0 {
+        return Err(Error::DivisionByZero);
+    }
+    Ok(map(a, |value| value / divisor, host))
+}
+
+/// Applies a linear function to every value.
+pub(super) fn map<H: Host>(a: &View, scale: impl Fn(f64) -> f64, host: H) -> Sketch<H> {
+    let mut scaled = Sketch::copy_of(&View { kept: Default::default(), ..*a }, host);
+    let entries = a.kept.entries().map(|entry| Entry { value: scale(entry.value), ..entry });
+    scaled.kept = KeptBuffers::from_sorted(entries.filter(|entry| entry.value != 0.0), host);
+    if let Some(counters) = &mut scaled.counters {
+        counters.cells.iter_mut().for_each(|cell| *cell = scale(*cell));
+        counters.total = scale(counters.total);
+    }
+    scaled
+}
+
+/// The sketch that building at the new shape would give.
+pub fn resize<H: Host>(a: &View, to: Shape, host: H) -> Result<Sketch<H>> {
+    let (from, frame) = (a.frame.shape(), Frame { shape: Some(to), ..a.frame });
+    let mut folded = None;
+    if let Some(counters) = &a.counters {
+        if !from.width().is_multiple_of(to.width()) || to.depth() > from.depth() {
+            return Err(Error::CannotResize { from, to });
+        }
+        // A bucket is the hash scaled to the width, so neighbours fold into one.
+        let folded = folded.insert(Counters::zeroed(frame, host));
+        let mut space = Buffer::new_in(host);
+        for (row, cells) in folded.cells.chunks_exact_mut(to.width()).enumerate() {
+            let neighbours = counters.cells.slice(from.row(row), &mut space).chunks_exact(from.width() / to.width());
+            cells.iter_mut().zip(neighbours).for_each(|(cell, neighbours)| *cell = neighbours.iter().sum());
+            host.check_interrupts();
+        }
+        folded.total = counters.total;
+    }
+    Ok(Draft { frame, skimmed: a.skimmed, entries: collect(a.kept.entries(), host), counters: folded }.settle())
+}
+
+/// Rounds the counters just coarsely enough that fractions pack. Kept keys stay exact.
+pub fn compact<H: Host>(a: &View, host: H) -> Sketch<H> {
+    let mut sketch = Sketch::copy_of(a, host);
+    if let Some(counters) = &mut sketch.counters
+        && let Some(median) = median_magnitude(&counters.cells, host)
+    {
+        let step = power_of_two_at_most(median / 8.0);
+        for cell in &mut counters.cells {
+            // Ties to even add no bias. A quotient that overflows was a multiple already.
+            let rounded = (*cell / step).round_ties_even() * step;
+            *cell = if rounded.is_finite() { rounded } else { *cell };
+        }
+    }
+    sketch
+}
+
+/// Of the cells that are not zero.
+fn median_magnitude<H: Host>(cells: &[f64], host: H) -> Option<f64> {
+    // Magnitudes order as their bits do.
+    let mut bits = Buffer::with_capacity_in(cells.len(), host);
+    bits.extend(cells.iter().map(|cell| cell.abs().to_bits()).filter(|&bits| bits != 0));
+    host.check_interrupts();
+    let (len, middle) = (bits.len(), bits.len() / 2);
+    if len == 0 {
+        return None;
+    }
+    let (below, &mut upper, _) = bits.select_nth_unstable(middle);
+    let lower = if len.is_multiple_of(2) { *below.iter().max()? } else { upper };
+    host.check_interrupts();
+    Some(f64::from_bits(lower).midpoint(f64::from_bits(upper)))
+}
+
+/// Rounds a magnitude down, but not to zero.
+pub(super) fn power_of_two_at_most(magnitude: f64) -> f64 {
+    const MANTISSA: u64 = (1 << 52) - 1;
+    let bits = magnitude.to_bits().max(1);
+    f64::from_bits(if bits > MANTISSA { bits & !MANTISSA } else { 1 << bits.ilog2() })
+}
+
+/// The cells of the plain linear sketch: every kept key spilled.
+pub fn plain_cells<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
+    let mut counters = match &a.counters {
+        Some(counters) => Counters::copy_of(counters, a.frame, host),
+        None => Counters::zeroed(a.frame, host),
+    };
+    counters.add_entries(&collect(a.kept.entries(), host));
+    counters.cells
+}
+
+/// A dense vector whose plain inner product is the mean of the rows' estimates.
+pub fn embedding<H: Host>(a: &View, host: H) -> Result<Buffer<f32, H>> {
+    let Some(shape) = a.frame.shape else { return Ok(Buffer::new_in(host)) };
+    let scale = (shape.depth() as f64).sqrt().recip();
+    let vector = collect(plain_cells(a, host).iter().map(|cell| (cell * scale) as f32), host);
+    if vector.iter().all(|value| value.is_finite()) { Ok(vector) } else { Err(Error::Overflow("embedding")) }
+}

@@ -1,0 +1,49 @@
+//! A second chance for heavy keys that arrive after the main table has filled.
+//!
+//! A new key may be summed exactly only if none of it is in the counters, which
+//! a filter of the spilled keys can prove. Such keys wait in a small table, and
+//! whenever it fills, its lighter keys spill. In sorted input, or with one row
+//! for each key, their sums are complete by then, so the right ones stay.
+
+use super::filter::Filter;
+use super::settle::heaviest_first;
+use super::table::Table;
+use crate::sketch::counters::Counters;
+use crate::sketch::{Entry, Host, Shape};
+
+pub struct Late<H: Host> {
+    pub waiting: Table<H>,
+    pub spilled: Filter<H>,
+    shape: Shape,
+}
+
+impl<H: Host> Late<H> {
+    pub fn new(shape: Shape, host: H) -> Self {
+        Self { waiting: Table::new(host), spilled: Filter::new(shape, host), shape }
+    }
+
+    /// Sums the entry exactly if that is still possible. If not, it belongs in the counters.
+    #[inline]
+    pub fn admit(&mut self, entry: Entry, counters: &mut Counters<H>) -> bool {
+        if self.waiting.add_if_present(entry) {
+            return true;
+        }
+        if !self.spilled.excludes(entry.key) {
+            return false;
+        }
+        if self.waiting.len() >= self.shape.width() {
+            self.spill_lighter(counters);
+        }
+        self.waiting.insert(entry);
+        true
+    }
+
+    #[cold]
+    fn spill_lighter(&mut self, counters: &mut Counters<H>) {
+        let mut entries = self.waiting.remove_all();
+        let (heavy, light) = heaviest_first(&mut entries, self.shape.kept_limit());
+        heavy.iter().for_each(|&entry| self.waiting.insert(entry));
+        light.iter().for_each(|entry| self.spilled.insert(entry.key));
+        counters.add_entries(light);
+    }
+}

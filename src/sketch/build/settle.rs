@@ -1,0 +1,56 @@
+//! The last step of building: which keys stay kept.
+
+use crate::sketch::counters::Counters;
+use crate::sketch::frame::OwnedFrame;
+use crate::sketch::kept::KeptBuffers;
+use crate::sketch::{Buffer, Entry, Frame, Host, Sketch};
+
+/// A sketch that may hold too many keys to store, and keys whose value is zero.
+pub struct Draft<'a, H: Host> {
+    pub frame: Frame<'a>,
+    pub skimmed: bool,
+    /// Distinct keys, in any order.
+    pub entries: Buffer<Entry, H>,
+    pub counters: Option<Counters<H>>,
+}
+
+impl<H: Host> Draft<'_, H> {
+    /// Spills what a stored sketch has no room for.
+    pub fn settle(mut self) -> Sketch<H> {
+        let room = self.frame.shape().kept_limit();
+        // Zeros count here, or the result would depend on which rows had cancelled by when.
+        let spills_all = !self.skimmed && (self.entries.len() > room || self.counters.is_some());
+        self.entries.retain(|entry| entry.value != 0.0);
+
+        if spills_all || self.entries.len() > room {
+            let (frame, host) = (self.frame, *self.entries.allocator());
+            let keep = if spills_all { 0 } else { room };
+            let (_, light) = heaviest_first(&mut self.entries, keep);
+            self.counters.get_or_insert_with(|| Counters::zeroed(frame, host)).add_entries(light);
+            self.entries.truncate(keep);
+        }
+        self.untrimmed()
+    }
+
+    pub fn untrimmed(mut self) -> Sketch<H> {
+        let host = *self.entries.allocator();
+        self.entries.sort_unstable_by_key(|entry| entry.key);
+        host.check_interrupts();
+        Sketch {
+            frame: OwnedFrame::new(self.frame, host),
+            skimmed: self.skimmed,
+            kept: KeptBuffers::from_sorted(self.entries.iter().copied(), host),
+            counters: self.counters,
+        }
+    }
+}
+
+/// Splits off the `count` entries of largest magnitude. Ties go to the smaller key.
+pub fn heaviest_first(entries: &mut [Entry], count: usize) -> (&[Entry], &[Entry]) {
+    if (1..entries.len()).contains(&count) {
+        // Magnitudes order as their bits do, and one integer comparison needs no branch.
+        let rank = |entry: &Entry| u128::from(!entry.value.abs().to_bits()) << 64 | u128::from(entry.key);
+        entries.select_nth_unstable_by_key(count, rank);
+    }
+    entries.split_at(count.min(entries.len()))
+}

@@ -1,0 +1,131 @@
+//! The one estimator, for exact, plain and skimmed sketches in any mix.
+//!
+//! Keys kept on both sides meet exactly. The rest is estimated in each row, and the median taken.
+
+mod pair;
+mod range;
+mod rows;
+mod split;
+mod sums;
+
+use self::pair::Pair;
+use self::range::{SAFE, rescaled, unit_for};
+use self::rows::{RowSpace, median};
+use self::split::Splitter;
+use super::error::finite_result;
+use super::{Host, Kept, Result, View, sizing};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Bounds {
+    pub estimate: f64,
+    pub lower: f64,
+    pub upper: f64,
+}
+
+/// Holds hash functions and working memory from one estimate to the next.
+pub struct Estimator<H: Host> {
+    splitter: Splitter<H>,
+    spaces: [RowSpace<H>; 2],
+    /// The last depth and confidence asked for, and the odds of a row's miss that they allow.
+    row_miss: Option<((usize, f64), f64)>,
+    host: H,
+}
+
+impl<H: Host> Estimator<H> {
+    pub fn new(host: H) -> Self {
+        Self { splitter: Splitter::new(host), spaces: [(); 2].map(|()| RowSpace::new(host)), row_miss: None, host }
+    }
+
+    pub fn dot(&mut self, a: &View, b: &View) -> Result<f64> {
+        let pair = Pair::new(a, b, &mut self.splitter)?;
+        finite_result("inner product", pair.shared_dot() + pair.remaining_dot(&mut self.spaces).unwrap_or(0.0))
+    }
+
+    /// By Chebyshev's inequality for each row. Gaussian intervals are narrower, but fail on heavy keys.
+    pub fn dot_bounds(&mut self, a: &View, b: &View, confidence: f64) -> Result<Bounds> {
+        let pair = Pair::new(a, b, &mut self.splitter)?;
+        let shape = pair.frame.shape();
+        let asked = (shape.depth(), confidence);
+        let row_miss = match self.row_miss {
+            Some((last, row_miss)) if last == asked => row_miss,
+            _ => self.row_miss.insert((asked, sizing::row_miss(shape.depth(), confidence)?)).1,
+        };
+
+        let remaining = pair.remaining_dot(&mut self.spaces);
+        let estimate = finite_result("inner product", pair.shared_dot() + remaining.unwrap_or(0.0))?;
+        let allowance = shape.width() as f64 * row_miss;
+        let half_width = match remaining {
+            None => 0.0,
+            // The norms are estimates too, and in so few buckets they cannot be trusted.
+            Some(_) if allowance < 4.0 => f64::INFINITY,
+            Some(remaining) => {
+                let [x, y] = [0, 1].map(|side| {
+                    norm(&View { kept: pair.split.own[side], ..*pair.sides[side] }, &mut self.spaces[side])
+                });
+                (x? * y?).hypot(remaining) / allowance.sqrt()
+            }
+        };
+        Ok(Bounds { estimate, lower: estimate - half_width, upper: estimate + half_width })
+    }
+
+    pub fn norm(&mut self, a: &View) -> Result<f64> {
+        norm(a, &mut self.spaces[0])
+    }
+
+    /// The norm of `a - b`. Subtracting first is what keeps it accurate for nearly equal vectors.
+    pub fn distance(&mut self, a: &View, b: &View) -> Result<f64> {
+        let distance = Pair::new(a, b, &mut self.splitter)?.squared_distance(&mut self.spaces).sqrt();
+        if !SAFE.contains(&distance)
+            && let Some(unit) = unit_for(&[a, b], &mut self.spaces[0].cells)
+        {
+            let [a, b] = [a, b].map(|sketch| rescaled(sketch, unit, self.host));
+            return finite_result("distance", self.distance(&a.view(), &b.view())? * unit);
+        }
+        finite_result("distance", distance)
+    }
+
+    /// None if either vector is zero.
+    pub fn cosine(&mut self, a: &View, b: &View) -> Result<Option<f64>> {
+        let (cosine, in_range) = Pair::new(a, b, &mut self.splitter)?.cosine(&mut self.spaces);
+        if !in_range {
+            let [unit_a, unit_b] = [a, b].map(|sketch| unit_for(&[sketch], &mut self.spaces[0].cells));
+            if unit_a.or(unit_b).is_some() {
+                let [a, b] =
+                    [(a, unit_a), (b, unit_b)].map(|(sketch, unit)| rescaled(sketch, unit.unwrap_or(1.0), self.host));
+                return self.cosine(&a.view(), &b.view());
+            }
+        }
+        Ok(cosine)
+    }
+
+    /// One key's value.
+    pub fn get(&mut self, a: &View, key_type: &str, key: u64) -> Result<f64> {
+        a.frame.for_key(key_type)?;
+        let kept = a.kept.get(key);
+        if kept.is_some() || a.is_exact() {
+            return Ok(kept.unwrap_or(0.0));
+        }
+        let keys = [key];
+        let mut rows = self.spaces[0].walk(a, a.frame, Kept { keys: &keys, values: &[1.0] });
+        let value = median(a.frame.shape(), |row| {
+            rows.loose.slots.row(row).next().map(|slot| slot.signed(rows.counted.cell(row, slot.bucket())))
+        });
+        finite_result("value", value.unwrap_or(0.0))
+    }
+}
+
+fn norm<H: Host>(a: &View, space: &mut RowSpace<H>) -> Result<f64> {
+    let mut squares = sums::dot(a.kept.values, a.kept.values);
+    if !a.is_exact() {
+        let mut counted = space.walk(a, a.frame, Kept::default()).counted;
+        let row_squares = |row| Some(counted.row(row)).map(|cells| sums::dot(cells, cells));
+        squares += median(a.frame.shape(), row_squares).unwrap_or(0.0);
+    }
+    if !SAFE.contains(&squares.sqrt())
+        && let Some(unit) = unit_for(&[a], &mut space.cells)
+    {
+        let small = rescaled(a, unit, *space.cells.allocator());
+        return finite_result("norm", norm(&small.view(), space)? * unit);
+    }
+    finite_result("norm", squares.sqrt())
+}

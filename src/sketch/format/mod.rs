@@ -1,0 +1,160 @@
+//! The stored form, which `docs/format.md` specifies byte by byte:
+//! a header, the kept keys, their values, the counters, and a checksum.
+
+mod bits;
+mod column;
+mod numbers;
+mod wire;
+
+pub(super) use numbers::Numbers;
+pub(super) use wire::{Wire, WorkerState};
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::column::Column;
+use self::wire::{CUT_SHORT, SketchHeader};
+use super::counters::{Cells, CounterView};
+use super::error::finite_result;
+use super::host::scratch;
+use super::kept::KeptBuffers;
+use super::{Buffer, Error, Frame, Host, Result, Shape, View};
+
+const MAGIC: u8 = b'A';
+pub const VERSION: u8 = 1;
+
+/// Appends the one stored form of this sketch to `out`.
+pub fn encode<H: Host>(sketch: &View, out: &mut Buffer<u8, H>) -> Result<()> {
+    let start = out.len();
+    out.extend([MAGIC, VERSION]);
+    SketchHeader {
+        shape: sketch.frame.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
+        seed: sketch.frame.seed,
+        key_type: sketch.frame.key_type,
+        // With counters and no kept keys it can never keep one again, so it is a plain sketch.
+        skimmed: sketch.skimmed && (sketch.is_exact() || !sketch.kept.is_empty()),
+        kept_keys: sketch.kept.len() as u32,
+        counted_total: sketch.counters.map(|counters| finite_result("total", counters.total)).transpose()?,
+    }
+    .put(out);
+
+    if !sketch.kept.is_empty() {
+        column::put_ascending(sketch.kept.keys, 0, out);
+        numbers::put(sketch.kept.values, out)?;
+    }
+    if let Some(counters) = &sketch.counters {
+        let mut space = Buffer::new_in(*out.allocator());
+        numbers::put(counters.cells.slice(0..sketch.frame.shape().cells(), &mut space), out)?;
+    }
+    let checksum = xxh3_64(&out[start..]);
+    out.extend(checksum.to_le_bytes());
+    Ok(())
+}
+
+/// The checksum that a stored sketch ends with. It tells sketches apart without reading them.
+#[inline]
+pub fn checksum(bytes: &[u8]) -> u64 {
+    bytes.last_chunk().map_or(0, |&checksum| u64::from_le_bytes(checksum))
+}
+
+/// What the header alone tells.
+pub struct Summary<'a> {
+    pub frame: Frame<'a>,
+    pub skimmed: bool,
+    pub kept_keys: usize,
+    counted_total: Option<f64>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(mut bytes: &'a [u8]) -> Result<Self> {
+        Self::take(&mut bytes)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.counted_total.is_none()
+    }
+
+    #[inline]
+    fn take(input: &mut &'a [u8]) -> Result<Self> {
+        *input = match *input {
+            [MAGIC, VERSION, rest @ ..] => rest,
+            [MAGIC, version, ..] => return Err(Error::UnknownVersion(*version)),
+            _ => return Err(Error::Malformed("it does not start as a sketch does")),
+        };
+        let SketchHeader { shape, seed, key_type, skimmed, kept_keys, counted_total } = SketchHeader::take(input)?;
+        let shape = shape.map(|(width, depth)| Shape::new(width.into(), depth.into())).transpose();
+        let shape = shape.map_err(|_| Error::Malformed("its shape is out of range"))?;
+        Ok(Self { frame: Frame { shape, seed, key_type }, skimmed, kept_keys: kept_keys as usize, counted_total })
+    }
+}
+
+/// Opens stored sketches, reusing its memory from one to the next.
+pub struct Decoder<H: Host> {
+    kept: KeptBuffers<H>,
+    outliers: Buffer<u64, H>,
+}
+
+impl<H: Host> Decoder<H> {
+    pub fn new(host: H) -> Self {
+        Self { kept: KeptBuffers::new(host), outliers: Buffer::new_in(host) }
+    }
+
+    /// Decodes the kept keys and leaves the counters packed.
+    ///
+    /// It is safe on any bytes, but only those that [`validate`] passes give a meaningful sketch.
+    pub fn open<'a>(&'a mut self, mut bytes: &'a [u8]) -> Result<View<'a>> {
+        let Summary { frame, skimmed, kept_keys, counted_total } = Summary::take(&mut bytes)?;
+        if kept_keys > 0 {
+            bytes = self.read_kept(bytes, kept_keys)?;
+        }
+        let mut counters = None;
+        if let Some(total) = counted_total {
+            let numbers = Numbers::take(&mut bytes, frame.shape().cells(), &mut self.outliers)?;
+            counters = Some(CounterView { cells: Cells::Packed(numbers), total });
+        }
+        Ok(View { frame, skimmed, kept: self.kept.first(kept_keys), counters })
+    }
+
+    /// Returns the bytes that follow.
+    #[inline]
+    fn read_kept<'a>(&mut self, bytes: &'a [u8], len: usize) -> Result<&'a [u8]> {
+        let mut rest = bytes;
+        let gaps = Column::take(&mut rest, len, &mut self.outliers)?;
+        let keys = scratch(&mut self.kept.keys, len);
+        gaps.read(keys);
+        column::accumulate_gaps(keys);
+
+        let mut rest = &bytes[bytes.len() - rest.len()..];
+        Numbers::take(&mut rest, len, &mut self.outliers)?.read(0, scratch(&mut self.kept.values, len));
+        Ok(&bytes[bytes.len() - rest.len()..])
+    }
+}
+
+/// The one check on bytes from outside: they must be just what [`encode`] writes for some sketch.
+///
+/// Every key and counter takes at least a bit, so the work is in proportion to the input.
+pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
+    let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(Error::Malformed(otherwise)) };
+    let summary = Summary::of(bytes)?;
+    let (content, _) = bytes.split_last_chunk::<8>().ok_or(CUT_SHORT)?;
+    require(xxh3_64(content) == checksum(bytes), "its checksum does not match")?;
+
+    let Frame { shape, seed, key_type } = summary.frame;
+    let has_content = summary.kept_keys > 0 || !summary.is_exact() || summary.skimmed;
+    let each_needs_the_next = [has_content, key_type.is_some(), seed.is_some(), shape.is_some()];
+    require(each_needs_the_next.is_sorted(), "it lacks a shape, seed or key type")?;
+    require(key_type.is_none_or(is_key_type), "its key type is not one")?;
+    require(summary.kept_keys <= summary.frame.shape().kept_limit(), "it keeps too many keys")?;
+    require(summary.skimmed || summary.is_exact() || summary.kept_keys == 0, "it keeps keys but is not skimmed")?;
+
+    let mut decoder = Decoder::new(host);
+    let sketch = decoder.open(bytes)?;
+    require(sketch.kept.keys.is_sorted_by(|a, b| a < b), "its keys are out of order")?;
+    require(!sketch.kept.values.contains(&0.0), "it keeps a key whose value is zero")?;
+
+    let mut canonical = Buffer::with_capacity_in(bytes.len() + size_of::<u64>(), host);
+    require(encode(&sketch, &mut canonical).is_ok(), "it holds a number that is not finite")?;
+    require(canonical[..] == *bytes, "it is not in canonical form")
+}
+
+fn is_key_type(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || b"(),[]".contains(&byte))
+}

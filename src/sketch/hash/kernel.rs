@@ -1,0 +1,127 @@
+//! Carry-less multiplication for each kind of CPU, chosen at run time.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u64x2};
+
+use super::polynomial::{Job, evaluate};
+
+/// A CPU path that this machine can run. All of them give the same bits.
+#[derive(Debug, Clone, Copy)]
+pub struct Kernel(Path);
+
+#[derive(Debug, Clone, Copy)]
+enum Path {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+    #[cfg(target_arch = "x86_64")]
+    Pclmul(fearless_simd::Sse4_2),
+    #[cfg(target_arch = "aarch64")]
+    Pmull(fearless_simd::Neon),
+    Portable,
+}
+
+impl Kernel {
+    /// Fastest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let paths = [
+            #[cfg(target_arch = "x86_64")]
+            Level::new().as_avx512().map(Path::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            Level::new().as_sse4_2().filter(|_| is_x86_feature_detected!("pclmulqdq")).map(Path::Pclmul),
+            #[cfg(target_arch = "aarch64")]
+            Level::new().as_neon().filter(|_| std::arch::is_aarch64_feature_detected!("aes")).map(Path::Pmull),
+            Some(Path::Portable),
+        ];
+        paths.into_iter().flatten().map(Self)
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().next().unwrap_or(Self(Path::Portable))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Path::Pclmul(_) => "PCLMULQDQ",
+            #[cfg(target_arch = "aarch64")]
+            Path::Pmull(_) => "PMULL",
+            Path::Portable => "portable",
+        }
+    }
+
+    #[inline]
+    pub(super) fn run(self, job: Job) {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Path::Avx512(simd) => x86::avx512(simd, job),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `available` makes this path, having found both features.
+            Path::Pclmul(simd) => unsafe { x86::pclmul(simd, job) },
+            #[cfg(target_arch = "aarch64")]
+            // SAFETY: only `available` makes this path, having found both features.
+            Path::Pmull(simd) => unsafe { pmull(simd, job) },
+            Path::Portable => dispatch!(Level::baseline(), simd => lane_by_lane(simd, job, portable_product)),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use fearless_simd::prelude::*;
+    use fearless_simd::{Sse4_2, kernel, u64x2, u64x8};
+
+    use super::{Job, evaluate};
+
+    kernel!(
+        pub fn avx512(simd: Avx512, job: Job<'_>) {
+            evaluate(simd, job, |a: u64x8<_>, b| {
+                let even = _mm512_clmulepi64_epi128::<0x00>(a.into(), b.into());
+                let odd = _mm512_clmulepi64_epi128::<0x11>(a.into(), b.into());
+                [_mm512_unpacklo_epi64(even, odd).simd_into(simd), _mm512_unpackhi_epi64(even, odd).simd_into(simd)]
+            });
+        }
+    );
+
+    #[target_feature(enable = "fxsr,sse4.2,cmpxchg16b,popcnt,pclmulqdq")]
+    pub fn pclmul(simd: Sse4_2, job: Job) {
+        evaluate(simd, job, |a: u64x2<_>, b| {
+            let even = _mm_clmulepi64_si128::<0x00>(a.into(), b.into());
+            let odd = _mm_clmulepi64_si128::<0x11>(a.into(), b.into());
+            [_mm_unpacklo_epi64(even, odd).simd_into(simd), _mm_unpackhi_epi64(even, odd).simd_into(simd)]
+        });
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon,aes")]
+fn pmull(simd: fearless_simd::Neon, job: Job) {
+    lane_by_lane(simd, job, |a, b| std::arch::aarch64::vmull_p64(a, b));
+}
+
+#[inline(always)]
+fn lane_by_lane<S: Simd>(simd: S, job: Job, product: impl Fn(u64, u64) -> u128) {
+    evaluate(
+        simd,
+        job,
+        #[inline(always)]
+        |a: u64x2<S>, b| {
+            let products = [product(a[0], b[0]), product(a[1], b[1])];
+            [0, 64].map(|half| products.map(|product| (product >> half) as u64).simd_into(simd))
+        },
+    );
+}
+
+/// Multiplies every fifth bit at a time as integers: carries then die in the gaps.
+#[inline]
+fn portable_product(a: u64, b: u64) -> u128 {
+    const EVERY_FIFTH: u128 = 0x2108_4210_8421_0842_1084_2108_4210_8421;
+    let part = |x: u64, phase: usize| u128::from(x & (EVERY_FIFTH << phase) as u64);
+    (0..5).fold(0, |product, phase| {
+        let sums = (0..5).fold(0, |sums, i| sums ^ (part(a, i) * part(b, (phase + 5 - i) % 5)));
+        product | (sums & EVERY_FIFTH << phase)
+    })
+}

@@ -1,0 +1,43 @@
+//! What the core needs from the program around it: memory, and a way to be stopped.
+
+use allocator_api2::alloc::Allocator;
+
+/// The Rust heap, as a host that never interrupts.
+pub use allocator_api2::alloc::Global as Heap;
+
+/// An allocator that can also cancel work.
+///
+/// Both failures unwind, so that the core need not pass them along by hand.
+pub trait Host: Allocator + Copy {
+    /// Called from long loops. Unwinds if the work is no longer wanted.
+    fn check_interrupts(self);
+}
+
+impl Host for Heap {
+    fn check_interrupts(self) {}
+}
+
+pub type Buffer<T, H> = allocator_api2::vec::Vec<T, H>;
+
+/// The first `len` places of a reused buffer. They hold whatever was left there.
+#[inline]
+pub(super) fn scratch<T: Copy + Default, H: Host>(buffer: &mut Buffer<T, H>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+    &mut buffer[..len]
+}
+
+pub(super) fn zeroed<T: Copy + Default, H: Host>(len: usize, host: H) -> Buffer<T, H> {
+    let mut buffer = Buffer::with_capacity_in(len, host);
+    buffer.resize(len, T::default());
+    host.check_interrupts();
+    buffer
+}
+
+pub(super) fn collect<T, H: Host>(items: impl IntoIterator<Item = T>, host: H) -> Buffer<T, H> {
+    let mut buffer = Buffer::new_in(host);
+    buffer.extend(items);
+    host.check_interrupts();
+    buffer
+}

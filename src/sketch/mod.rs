@@ -1,0 +1,34 @@
+//! The sketch, free of PostgreSQL.
+//!
+//! A sketch is *kept keys* with their exact values, plus *counters* that are
+//! absent until needed. Every operation holds one invariant: a key is wholly
+//! kept, or wholly in the counters.
+//!
+//! Rows go into a [`Builder`], which yields a [`Sketch`]. [`format`] turns that
+//! into bytes, and opens bytes as a [`View`], which is what [`algebra`],
+//! [`order`] and the [`Estimator`] read.
+
+pub mod algebra;
+mod build;
+mod counters;
+mod error;
+mod estimate;
+pub mod format;
+mod frame;
+pub mod hash;
+mod host;
+mod kept;
+pub mod key;
+pub mod order;
+mod shape;
+pub mod sizing;
+mod view;
+
+pub use build::{Builder, Mode};
+pub use error::{Error, Result};
+pub use estimate::{Bounds, Estimator};
+pub use frame::Frame;
+pub use host::{Buffer, Heap, Host};
+pub use kept::{Entry, Kept};
+pub use shape::Shape;
+pub use view::{Sketch, View};
