@@ -5,7 +5,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Whole numbers, booleans, MAC addresses, and times in microseconds.
+/// Whole numbers, booleans, and times in microseconds.
 #[inline]
 pub fn integer(value: i64) -> u64 {
     value as u64
@@ -74,6 +74,10 @@ pub fn date(days: i32) -> u64 {
         // Dates reach further than timestamps do.
         (_, None) => Chain::new().then(integer(days.into())).key(),
     }
+}
+
+pub fn macaddr(address: [u8; 6]) -> u64 {
+    address.iter().fold(0, |key, &byte| key << 8 | u64::from(byte))
 }
 
 /// An IPv4 or IPv6 address in network order, with the length of its netmask.

@@ -1,0 +1,73 @@
+PG_CONFIG ?= pg_config
+CARGO ?= cargo
+
+VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" ams.control)
+PG_MAJOR := $(shell $(PG_CONFIG) --version 2>/dev/null | sed 's/^PostgreSQL \([0-9]*\).*/\1/')
+LIB_DIR = $(DESTDIR)$(shell $(PG_CONFIG) --pkglibdir)
+EXTENSION_DIR = $(DESTDIR)$(shell $(PG_CONFIG) --sharedir)/extension
+
+# Each version has its own directory, so that switching between them rebuilds nothing.
+BUILD_DIR := $(or $(CARGO_TARGET_DIR),target)/pg$(PG_MAJOR)
+LIBRARY := $(BUILD_DIR)/release/libams.so
+WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
+
+export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
+
+.PHONY: all install uninstall installcheck setup demo test test-versions bench accuracy fuzz lint package clean
+
+all: $(LIBRARY)
+
+# A file target, so that `sudo make install` needs no cargo.
+$(LIBRARY): Cargo.toml Cargo.lock $(shell find src -name '*.rs')
+	$(if $(PG_MAJOR),,$(error cannot run $(PG_CONFIG): set PG_CONFIG, or run "make setup"))
+	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
+	@touch $@
+
+install: $(LIBRARY)
+	install -d '$(LIB_DIR)' '$(EXTENSION_DIR)'
+	install -m 755 $(LIBRARY) '$(LIB_DIR)/ams.so'
+	install -m 644 ams.control $(wildcard sql/ams--*.sql) '$(EXTENSION_DIR)'
+	install -m 644 sql/ams.sql '$(EXTENSION_DIR)/ams--$(VERSION).sql'
+
+uninstall:
+	rm -f '$(LIB_DIR)/ams.so' '$(EXTENSION_DIR)/ams.control' '$(EXTENSION_DIR)'/ams--*.sql
+
+# Against the running server that PGHOST and PGPORT name, in the database contrib_regression.
+installcheck:
+	mkdir -p $(BUILD_DIR)/regress
+	"$$(dirname "$$($(PG_CONFIG) --pgxs)")/../test/regress/pg_regress" --bindir="$$($(PG_CONFIG) --bindir)" \
+		--inputdir=tests/regress --outputdir=$(BUILD_DIR)/regress --dbname=contrib_regression \
+		--encoding=UTF8 --no-locale --load-extension=ams $(basename $(notdir $(wildcard tests/regress/sql/*.sql)))
+
+setup:
+	@PG_CONFIG='$(PG_CONFIG)' scripts/setup
+
+demo: setup
+	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo
+
+test: setup
+	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
+
+test-versions: setup
+	@scripts/test-versions $(PG_VERSIONS)
+
+bench: export WITH_PEER = hll
+bench: setup
+	@$(WITH_POSTGRES) $(CARGO) bench --locked --bench sql --bench kernels -- $(ONLY)
+
+accuracy: setup
+	@$(CARGO) bench --locked --bench accuracy
+
+fuzz:
+	@scripts/fuzz $(SECONDS)
+
+lint:
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets --features pg$(PG_MAJOR) -- -D warnings
+	shellcheck .ci/run scripts/*
+
+package: $(LIBRARY)
+	@PG_CONFIG='$(PG_CONFIG)' scripts/package $(VERSION) $(PG_MAJOR)
+
+clean:
+	$(CARGO) clean

@@ -1,0 +1,105 @@
+//! What `ams_agg`, `ams_skim_agg` and `sum` share: their state, and how it is combined and finished.
+
+mod step;
+
+use std::ffi::c_int;
+use std::ptr;
+
+use pgrx::pg_sys::{self, Datum};
+
+use self::step::Shortcut;
+use super::call::{Argument, Call, Returned, Site, export};
+use super::error::{Failure, Result};
+use super::memory::Context;
+use super::varlena::{self, Varlena};
+use crate::sketch::format::Decoder;
+use crate::sketch::{Builder, Frame, Mode, View};
+
+// It raises no error, and runs once for each group.
+unsafe extern "C" {
+    fn AggCheckCallContext(call: pg_sys::FunctionCallInfo, context: *mut pg_sys::MemoryContext) -> c_int;
+}
+
+/// A group's state. It is NULL until the group has a row that counts.
+struct State {
+    shortcut: Option<Shortcut>,
+    builder: Builder<Context>,
+}
+
+impl State {
+    /// Starts a state in the memory that lasts as long as the group does.
+    fn start(call: Call, mode: Mode, frame: Frame) -> Result<&'static mut Self> {
+        let mut context = ptr::null_mut();
+        // SAFETY: the call is in progress, and PostgreSQL drops the state when it resets that context.
+        let context = unsafe {
+            if AggCheckCallContext(call.info(), &mut context) == 0 {
+                return Err(Failure::NotInAggregate);
+            }
+            Context::new(context)
+        };
+        Ok(context.keep(Self { shortcut: None, builder: Builder::new(mode, frame, context) }))
+    }
+}
+
+/// Only the aggregates' owner may run the functions that take one, so it is never another aggregate's.
+type Internal = &'static mut State;
+
+impl Argument for Internal {
+    #[inline(always)]
+    unsafe fn from_datum(datum: Datum) -> Self {
+        // SAFETY: the datum came from `into_datum`, and PostgreSQL passes each state to one call at a time.
+        unsafe { &mut *datum.cast_mut_ptr() }
+    }
+}
+
+impl Returned for Internal {
+    #[inline(always)]
+    fn into_datum(self) -> Result<Option<Datum>> {
+        Ok(Some(ptr::from_mut(self).into()))
+    }
+}
+
+impl Site for Decoder<Context> {
+    fn new(_: Call, context: Context) -> Result<Self> {
+        Ok(Self::new(context))
+    }
+}
+
+fn ams_sum_step(
+    call: Call,
+    decoder: &mut Decoder<Context>,
+    state: Option<Internal>,
+    sketch: Option<Varlena>,
+) -> Result<Option<Internal>> {
+    let Some(sketch) = sketch else { return Ok(state) };
+    let sketch = decoder.open(sketch.bytes())?;
+    let state = state.map_or_else(|| State::start(call, Mode::Merge, sketch.frame), Ok)?;
+    state.builder.add_sketch(&sketch)?;
+    Ok(Some(state))
+}
+
+/// `other` is in short-lived memory, so it is copied even when there is no state yet.
+fn ams_combine(call: Call, state: Option<Internal>, other: Option<Internal>) -> Result<Option<Internal>> {
+    let Some(State { builder: other, .. }) = other else { return Ok(state) };
+    let state = state.map_or_else(|| State::start(call, other.mode(), other.frame()), Ok)?;
+    state.builder.add_builder(other)?;
+    Ok(Some(state))
+}
+
+fn ams_serialize(state: Option<Internal>) -> Result<Option<Datum>> {
+    state.map(|state| varlena::build(0, |out| Ok(state.builder.serialize(out)?))).transpose()
+}
+
+fn ams_deserialize(bytes: Varlena) -> Result<Internal> {
+    let context = Context::current();
+    Ok(context.keep(State { shortcut: None, builder: Builder::deserialize(bytes.bytes(), context)? }))
+}
+
+fn ams_final(state: Option<Internal>) -> Result<Option<Datum>> {
+    match state {
+        Some(state) => state.builder.finish(Context::current()).into_datum(),
+        None => View::default().into_datum(),
+    }
+}
+
+export!(ams_sum_step, ams_combine, ams_serialize, ams_deserialize, ams_final);

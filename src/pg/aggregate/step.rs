@@ -1,0 +1,156 @@
+//! Adding a row: `(state, idx [, val [, width, depth [, seed]]])`.
+//!
+//! A guarded call would double the time of a scan, so nearly every row takes a
+//! shortcut that only reads its datums and appends to a buffer. The general step
+//! sees a group's first row, one row in each batch, and whatever is unusual.
+
+use pgrx::pg_sys::{self, Datum, NullableDatum};
+
+use super::{Internal, State};
+use crate::pg::call::{Argument, Call, Site, export};
+use crate::pg::error::{Failure, Result};
+use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, Scalar};
+use crate::pg::memory::Context;
+use crate::pg::numeric::Numeric;
+use crate::pg::varlena::{Varlena, inline_bytes};
+use crate::sketch::{Entry, Error, Frame, Mode, Shape};
+
+const VALUE_ARGUMENT: usize = KEY_ARGUMENT + 1;
+const PARAMETERS: [&str; 3] = ["width", "depth", "seed"];
+
+/// What the general step has found out about a group's rows.
+#[derive(Clone, Copy)]
+pub struct Shortcut {
+    key: Scalar,
+    value: ValueType,
+    parameters: [Datum; PARAMETERS.len()],
+}
+
+#[derive(Clone, Copy)]
+enum ValueType {
+    Float8,
+    Numeric,
+}
+
+/// Returns the state if it has dealt with the row. It must not panic or raise an error.
+#[inline(always)]
+unsafe fn shortcut(call: Call) -> Option<Datum> {
+    let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return None };
+    // SAFETY: the general step made the state, and found the arguments' types.
+    unsafe {
+        let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return None };
+        if key.isnull {
+            return Some(state.value);
+        }
+        let mut value = 1.0;
+        if let [given, parameters @ ..] = rest {
+            if given.isnull {
+                return Some(state.value);
+            }
+            if parameters.iter().zip(known.parameters).any(|(given, known)| given.isnull || given.value != known) {
+                return None;
+            }
+            value = match known.value {
+                ValueType::Float8 => f64::from_datum(given.value),
+                ValueType::Numeric => Numeric::parse(inline_bytes(given.value)?).simple_float()?,
+            };
+        }
+        builder.try_add(Entry { key: known.key.try_key(key.value)?, value }).then_some(state.value)
+    }
+}
+
+impl Site for ValueType {
+    fn new(call: Call, _: Context) -> Result<Self> {
+        if call.arguments().len() <= VALUE_ARGUMENT {
+            return Ok(Self::Float8);
+        }
+        // SAFETY: it only looks up a type.
+        match unsafe { pg_sys::getBaseType(call.argument_type(VALUE_ARGUMENT)) } {
+            pg_sys::FLOAT8OID => Ok(Self::Float8),
+            pg_sys::NUMERICOID => Ok(Self::Numeric),
+            _ => Err(Failure::NotInAggregate),
+        }
+    }
+}
+
+type Readers = (KeyReader, ValueType);
+
+fn ams_agg_step(
+    call: Call,
+    readers: &mut Readers,
+    state: Option<Internal>,
+    key: KeyArgument,
+) -> Result<Option<Internal>> {
+    step(Mode::Plain, call, readers, state, key)
+}
+
+fn ams_skim_agg_step(
+    call: Call,
+    readers: &mut Readers,
+    state: Option<Internal>,
+    key: KeyArgument,
+) -> Result<Option<Internal>> {
+    step(Mode::Skim, call, readers, state, key)
+}
+
+export!(ams_agg_step: shortcut, ams_skim_agg_step: shortcut);
+
+#[inline(always)]
+fn step(
+    mode: Mode,
+    call: Call,
+    (keys, value_type): &mut Readers,
+    state: Option<Internal>,
+    key: KeyArgument,
+) -> Result<Option<Internal>> {
+    let (given_value, parameters) = match &call.arguments()[VALUE_ARGUMENT..] {
+        [] => (None, &[][..]),
+        [NullableDatum { isnull: true, .. }, ..] => return Ok(state),
+        [value, parameters @ ..] => (Some(value.value), parameters),
+    };
+    let scalar = keys.as_scalar();
+    let Some(Key { key, key_type }) = keys.read(key)? else { return Ok(state) };
+    // SAFETY: the site found the value's type.
+    let value = unsafe {
+        match (given_value, *value_type) {
+            (None, _) => 1.0,
+            (Some(value), ValueType::Float8) => f64::from_datum(value),
+            (Some(value), ValueType::Numeric) => Numeric::parse(Varlena::new(value).bytes()).float()?,
+        }
+    };
+
+    let frame = frame_of(parameters, key_type)?;
+    let state = match state {
+        Some(state) => state.builder.frame().meet(frame).map(drop).map_err(changed).and(Ok(state))?,
+        None => {
+            let state = State::start(call, mode, frame)?;
+            let parameters = std::array::from_fn(|i| parameters.get(i).map_or(Datum::null(), |given| given.value));
+            state.shortcut = scalar.map(|key| Shortcut { key, value: *value_type, parameters });
+            state
+        }
+    };
+    state.builder.add(Entry { key, value })?;
+    Ok(Some(state))
+}
+
+#[inline(always)]
+fn frame_of<'a>(parameters: &[NullableDatum], key_type: &'a str) -> Result<Frame<'a>> {
+    if let Some((_, name)) = parameters.iter().zip(PARAMETERS).find(|(given, _)| given.isnull) {
+        return Err(Failure::NullParameter(name));
+    }
+    let int4 = |given: &NullableDatum| i64::from(given.value.value() as i32);
+    let shape =
+        if let [width, depth, ..] = parameters { Shape::new(int4(width), int4(depth))? } else { Shape::default() };
+    let seed = if let [_, _, seed] = parameters { seed.value.value() as i64 } else { 0 };
+    Ok(Frame::new(shape, seed, key_type))
+}
+
+#[cold]
+fn changed(mismatch: Error) -> Failure {
+    match mismatch {
+        Error::ShapeMismatch(from, to) => Failure::ChangesBetweenRows("shape", from.to_string(), to.to_string()),
+        Error::SeedMismatch(from, to) => Failure::ChangesBetweenRows("seed", from.to_string(), to.to_string()),
+        Error::KeyTypeMismatch(from, to) => Failure::ChangesBetweenRows("key type", from, to),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,163 @@
+//! The one place where failures get their SQLSTATE and hint.
+
+use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::{PgLogLevel, PgSqlErrorCode, pg_sys};
+
+use crate::sketch::{Error, Shape};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Sketch(#[from] Error),
+    /// A sketch that came as text.
+    #[error(transparent)]
+    Text(Error),
+    #[error("invalid sketch: its text does not start with \"\\x\"")]
+    NoHexPrefix,
+    #[error("invalid sketch: its text has an odd number of digits")]
+    OddHex,
+    #[error("invalid sketch: character {0} of its text is not a hexadecimal digit")]
+    NotHex(usize),
+    #[error("{0} changes between rows, from {1} to {2}")]
+    ChangesBetweenRows(&'static str, String, String),
+    #[error("{0} must not be null")]
+    NullParameter(&'static str),
+    #[error("expected a sketch of shape {expected}, not {found}")]
+    WrongShape { expected: Shape, found: Shape },
+    #[error("type ams_sketch takes two modifiers, not {0}")]
+    ModifierCount(usize),
+    #[error("array must have one dimension, not {0}")]
+    NotAVector(usize),
+    #[error("type {name} cannot be a sketch's key")]
+    UnsupportedKeyType { name: String, cast: &'static str },
+    #[error("a key with a nondeterministic collation cannot be sketched")]
+    NondeterministicCollation,
+    #[error("cannot tell the field types of a record that is null or absent")]
+    UnknownFields,
+    #[error("function is for the use of ams aggregates only")]
+    NotInAggregate,
+    #[error("a value of {0} bytes is larger than PostgreSQL allows")]
+    TooLarge(usize),
+    #[error("out of memory, asking for {0} bytes for a sketch")]
+    OutOfMemory(usize),
+}
+
+impl Failure {
+    fn sqlstate(&self) -> PgSqlErrorCode {
+        use PgSqlErrorCode::*;
+        match self {
+            Self::Sketch(Error::Overflow(_)) => ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+            Self::Sketch(Error::DivisionByZero) => ERRCODE_DIVISION_BY_ZERO,
+            Self::Sketch(Error::Malformed(_) | Error::UnknownVersion(_)) => ERRCODE_INVALID_BINARY_REPRESENTATION,
+            Self::Sketch(_) | Self::ChangesBetweenRows(..) | Self::WrongShape { .. } | Self::ModifierCount(_) => {
+                ERRCODE_INVALID_PARAMETER_VALUE
+            }
+            Self::Text(_) | Self::NoHexPrefix | Self::OddHex | Self::NotHex(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
+            Self::NullParameter(_) => ERRCODE_NULL_VALUE_NOT_ALLOWED,
+            Self::NotAVector(_) => ERRCODE_ARRAY_ELEMENT_ERROR,
+            Self::UnsupportedKeyType { .. } | Self::NondeterministicCollation | Self::NotInAggregate => {
+                ERRCODE_FEATURE_NOT_SUPPORTED
+            }
+            Self::UnknownFields => ERRCODE_INDETERMINATE_DATATYPE,
+            Self::TooLarge(_) => ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+            Self::OutOfMemory(_) => ERRCODE_OUT_OF_MEMORY,
+        }
+    }
+
+    fn hint(&self) -> String {
+        match self {
+            Self::Sketch(error) | Self::Text(error) => return sketch_hint(error),
+            Self::UnsupportedKeyType { cast, .. } => return format!("Cast the key, as in {cast}."),
+            Self::NoHexPrefix | Self::OddHex | Self::NotHex(_) => {
+                "A sketch's text is \\x and then hexadecimal digits. COPY's text format doubles the backslash."
+            }
+            Self::ChangesBetweenRows(..) | Self::NullParameter(_) => {
+                "Give every row of a group the same width, depth, seed and type of key."
+            }
+            Self::WrongShape { .. } => "Build the sketch with that width and depth, or use ams_resize.",
+            Self::ModifierCount(_) => "Write ams_sketch(width, depth).",
+            Self::NotAVector(_) => "Flatten it with ARRAY(SELECT unnest(...)).",
+            Self::NondeterministicCollation => "Normalize the key and cast it, as in lower(key)::text COLLATE \"C\".",
+            Self::UnknownFields => "Cast the record to a named composite type.",
+            Self::NotInAggregate => "Use ams_agg, ams_skim_agg or sum.",
+            Self::TooLarge(_) | Self::OutOfMemory(_) => "Use a smaller width or depth.",
+        }
+        .into()
+    }
+
+    /// Unwinds to the guard around the SQL function, which makes it an ERROR.
+    #[cold]
+    #[track_caller]
+    pub fn raise(self) -> ! {
+        ErrorReport::new(self.sqlstate(), self.to_string(), "ams").set_hint(self.hint()).report(PgLogLevel::ERROR);
+        unreachable!("an ERROR does not return")
+    }
+
+    /// Raises the failure, unless the caller only wants to hear of it, as `COPY ... ON_ERROR ignore` does.
+    ///
+    /// # Safety
+    /// `context` must be that of the current call.
+    #[cold]
+    #[cfg_attr(any(feature = "pg14", feature = "pg15"), expect(unused_variables))]
+    pub unsafe fn report(self, context: *mut pg_sys::Node) {
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        // SAFETY: a call's context is null or a node.
+        if unsafe { pgrx::is_a(context, pg_sys::NodeTag::T_ErrorSaveContext) } {
+            // SAFETY: just checked.
+            return unsafe { self.save(context) };
+        }
+        self.raise()
+    }
+
+    /// PostgreSQL's `errsave` macro, which pgrx lacks. `context` must be an `ErrorSaveContext`.
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    unsafe fn save(self, context: *mut pg_sys::Node) {
+        use std::ffi::{c_char, c_int};
+
+        use pg_sys::AsPgCStr;
+
+        unsafe extern "C-unwind" {
+            fn errsave_start(context: *mut pg_sys::Node, domain: *const c_char) -> bool;
+            fn errcode(code: c_int) -> c_int;
+            fn errmsg(format: *const c_char, ...) -> c_int;
+            fn errhint(format: *const c_char, ...) -> c_int;
+            fn errsave_finish(context: *mut pg_sys::Node, file: *const c_char, line: c_int, function: *const c_char);
+        }
+        let (code, message, hint) = (self.sqlstate() as c_int, self.to_string().as_pg_cstr(), self.hint().as_pg_cstr());
+        // SAFETY: the calls are in the macro's order, and the closure holds nothing to drop.
+        unsafe {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| {
+                if errsave_start(context, std::ptr::null()) {
+                    errcode(code);
+                    errmsg(c"%s".as_ptr(), message);
+                    errhint(c"%s".as_ptr(), hint);
+                    errsave_finish(context, c"error.rs".as_ptr(), 0, c"ams".as_ptr());
+                }
+            });
+        }
+    }
+}
+
+fn sketch_hint(error: &Error) -> String {
+    let (width, depth, cells) = (Shape::MAX_WIDTH, Shape::MAX_DEPTH, Shape::MAX_CELLS);
+    match error {
+        Error::ShapeOutOfRange { .. } => {
+            return format!("Width is 1 to {width}, depth is 1 to {depth}, and their product is at most {cells}.");
+        }
+        Error::EpsilonOutOfRange(_) => "Epsilon must be finite and at least 1/1024.",
+        Error::DeltaOutOfRange(_) => "Delta must be at least 2e-7.",
+        Error::ShapeMismatch(..) => "Build both with the same width and depth, or use ams_resize.",
+        Error::SeedMismatch(..) => "Build both with the same seed.",
+        Error::KeyTypeMismatch(..) => "Cast the keys to one type. A literal or parameter without a type is text.",
+        Error::CannotResize { .. } => "The new width must divide the old one, and the depth must not grow.",
+        Error::NotFinite { .. } => "Filter out NaN and infinite values.",
+        Error::NotAProbability { .. } => "Give a fraction, not a percentage. Both ends are excluded.",
+        Error::Overflow(_) => "Scale the values down.",
+        Error::DivisionByZero => "Use NULLIF(divisor, 0) to get NULL instead.",
+        Error::UnknownVersion(_) => "The value is damaged, or comes from a newer release of ams.",
+        Error::Malformed(_) => "The value must be just as ams wrote it. Check whether it was cut or re-encoded.",
+    }
+    .into()
+}

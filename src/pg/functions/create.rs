@@ -1,0 +1,46 @@
+//! Making a sketch without an aggregate, and choosing its shape.
+
+use crate::pg::array::{Array, Storage};
+use crate::pg::call::{Argument, export};
+use crate::pg::error::{Failure, Result};
+use crate::pg::key::NUMBER;
+use crate::pg::memory::Context;
+use crate::sketch::{Builder, Entry, Frame, Mode, Shape, Sketch, View, key, sizing};
+
+fn ams_empty() -> Result<View<'static>> {
+    Ok(View::default())
+}
+
+fn ams_empty_of_shape(width: i32, depth: i32, seed: i64) -> Result<View<'static>> {
+    let shape = Shape::new(width.into(), depth.into())?;
+    Ok(View::empty(Frame { shape: Some(shape), seed: Some(seed), key_type: None }))
+}
+
+/// The same as `ams_agg` over the subscripts and elements.
+fn ams_from_array(vector: Array, width: i32, depth: i32, seed: i64) -> Result<Sketch<Context>> {
+    let (shape, context) = (Shape::new(width.into(), depth.into())?, Context::current());
+    if vector.dimensions().len() > 1 {
+        return Err(Failure::NotAVector(vector.dimensions().len()));
+    }
+    let first = vector.dimensions().next().map_or(0, |(_, lower_bound)| i64::from(lower_bound));
+    let mut builder = None;
+    // SAFETY: the argument is a `float8[]`.
+    for (element, subscript) in unsafe { vector.elements(Storage::FLOAT8) }.zip(first..) {
+        // SAFETY: as above.
+        let Some(value) = element.map(|datum| unsafe { f64::from_datum(datum) }) else { continue };
+        let builder =
+            builder.get_or_insert_with(|| Builder::new(Mode::Plain, Frame::new(shape, seed, NUMBER), context));
+        builder.add(Entry { key: key::integer(subscript), value })?;
+    }
+    Ok(builder.map_or_else(|| Sketch::copy_of(&View::default(), context), |mut builder| builder.finish(context)))
+}
+
+fn ams_width(epsilon: f64) -> Result<i32> {
+    Ok(sizing::width(epsilon)? as i32)
+}
+
+fn ams_depth(delta: f64) -> Result<i32> {
+    Ok(sizing::depth(delta)? as i32)
+}
+
+export!(ams_empty, ams_empty_of_shape, ams_from_array, ams_width, ams_depth);

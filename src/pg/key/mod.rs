@@ -1,0 +1,158 @@
+//! From a datum of any supported type to a key, and to the name of its kind.
+
+mod row;
+mod scalar;
+
+use allocator_api2::boxed::Box;
+use pgrx::pg_sys::{self, Datum, NullableDatum, Oid};
+pub use scalar::{NUMBER, Scalar};
+
+use self::row::RowReader;
+use super::array::{Array, Storage};
+use super::call::{Call, Parameter, Site};
+use super::error::Result;
+use super::memory::Context;
+use crate::sketch::Buffer;
+use crate::sketch::key::Chain;
+
+/// The key follows a sketch or an aggregate's state in every function that takes one.
+pub const KEY_ARGUMENT: usize = 1;
+
+type Name = Buffer<u8, Context>;
+
+/// The argument that a [`KeyReader`] reads.
+pub struct KeyArgument(NullableDatum);
+
+impl Parameter for KeyArgument {
+    #[inline(always)]
+    unsafe fn take(call: Call, next: &mut usize) -> Result<Self> {
+        *next += 1;
+        Ok(Self(call.arguments()[KEY_ARGUMENT]))
+    }
+}
+
+pub struct Key<'a> {
+    pub key: u64,
+    pub key_type: &'a str,
+}
+
+/// Reads a call's key argument. Its type is looked up once.
+pub struct KeyReader {
+    reader: Reader,
+    name: Name,
+    renamed: bool,
+}
+
+impl Site for KeyReader {
+    fn new(call: Call, context: Context) -> Result<Self> {
+        let reader = Reader::new(call.argument_type(KEY_ARGUMENT), call.collation(), context)?;
+        Ok(Self { reader, name: Name::new_in(context), renamed: true })
+    }
+}
+
+impl KeyReader {
+    pub fn as_scalar(&self) -> Option<Scalar> {
+        if let Reader::Scalar(scalar, _) = self.reader { Some(scalar) } else { None }
+    }
+
+    /// None for a key that no join would match: null, or a row with a null field.
+    #[inline]
+    pub fn read(&mut self, KeyArgument(argument): KeyArgument) -> Result<Option<Key<'_>>> {
+        if argument.isnull {
+            return Ok(None);
+        }
+        // SAFETY: a site serves one place in a query, where the argument's type is fixed.
+        let key = unsafe {
+            match &mut self.reader {
+                Reader::Scalar(scalar, key_type) => return Ok(Some(Key { key: scalar.key(argument.value), key_type })),
+                Reader::Row(row) => match row.key(argument.value, &mut self.renamed)? {
+                    (_, true) => return Ok(None),
+                    (key, false) => key,
+                },
+                array => array.key(argument.value, &mut self.renamed)?,
+            }
+        };
+        if self.renamed {
+            self.name.clear();
+            self.reader.write_name(&mut self.name)?;
+            self.renamed = false;
+        }
+        // SAFETY: `write_name` writes only ASCII.
+        Ok(Some(Key { key, key_type: unsafe { str::from_utf8_unchecked(&self.name) } }))
+    }
+}
+
+enum Reader {
+    Scalar(Scalar, &'static str),
+    Array(Storage, Box<Reader, Context>),
+    Row(Box<RowReader, Context>),
+}
+
+impl Reader {
+    fn new(type_oid: Oid, collation: Oid, context: Context) -> Result<Self> {
+        // SAFETY: these only look up a type, or raise an error.
+        let (base, element, is_row) = unsafe {
+            pg_sys::check_stack_depth();
+            let base = pg_sys::getBaseType(type_oid);
+            (base, pg_sys::get_element_type(base), pg_sys::type_is_rowtype(base))
+        };
+        Ok(if is_row {
+            Self::Row(Box::new_in(RowReader::new(base, context)?, context))
+        } else if element != Oid::INVALID {
+            Self::Array(Storage::of(element), Box::new_in(Self::new(element, collation, context)?, context))
+        } else {
+            let (scalar, name) = Scalar::of(base, collation)?;
+            Self::Scalar(scalar, name)
+        })
+    }
+
+    /// # Safety
+    /// The datum must be of the type that this was made for.
+    unsafe fn key(&mut self, datum: Datum, renamed: &mut bool) -> Result<u64> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            // Anonymous records can nest as deeply as a query likes.
+            pg_sys::check_stack_depth();
+            match self {
+                Self::Scalar(scalar, _) => Ok(scalar.key(datum)),
+                Self::Row(row) => Ok(row.key(datum, renamed)?.0),
+                Self::Array(storage, element) => {
+                    let array = Array::new(datum);
+                    let start = Chain::array(array.dimensions());
+                    Ok(array
+                        .elements(*storage)
+                        .try_fold(start, |chain, part| element.extend(chain, part, renamed))?
+                        .key())
+                }
+            }
+        }
+    }
+
+    /// Adds a field or an element to the key of what holds it.
+    ///
+    /// # Safety
+    /// As for [`Self::key`].
+    #[inline(always)]
+    unsafe fn extend(&mut self, chain: Chain, part: Option<Datum>, renamed: &mut bool) -> Result<Chain> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            Ok(match (self, part) {
+                (_, None) => chain.then_null(),
+                (Self::Scalar(scalar, _), Some(datum)) => chain.then(scalar.key(datum)),
+                (nested, Some(datum)) => chain.then(nested.key(datum, renamed)?),
+            })
+        }
+    }
+
+    fn write_name(&self, name: &mut Name) -> Result<()> {
+        match self {
+            Self::Scalar(_, kind) => name.extend(kind.bytes()),
+            Self::Row(row) => row.write_name(name)?,
+            Self::Array(_, element) => {
+                element.write_name(name)?;
+                name.extend(*b"[]");
+            }
+        }
+        Ok(())
+    }
+}
