@@ -13,7 +13,7 @@ WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
 
 export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
 
-.PHONY: all install uninstall installcheck setup demo test test-versions bench accuracy fuzz lint package clean
+.PHONY: all install uninstall installcheck setup demo psql test test-versions bench accuracy fuzz lint package clean
 
 all: $(LIBRARY)
 
@@ -44,6 +44,9 @@ setup:
 
 demo: setup
 	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo
+
+psql: setup
+	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo -- psql
 
 test: setup
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))

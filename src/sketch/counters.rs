@@ -10,9 +10,6 @@ use super::hash::Hasher;
 use super::host::{scratch, zeroed};
 use super::{Buffer, Entry, Frame, Host};
 
-/// Keys hashed at a time: enough to fill the SIMD pipeline and to overlap cache misses.
-pub(super) const BATCH: usize = 64;
-
 /// Cells unpacked at a time, so that they stay in the first-level cache.
 const CHUNK: usize = 1024;
 
@@ -43,21 +40,8 @@ impl<H: Host> Counters<H> {
     }
 
     pub fn add_entries(&mut self, entries: &[Entry]) {
-        let width = self.hasher.shape().width();
-        let mut keys = [0; BATCH];
-        for batch in entries.chunks(BATCH) {
-            for (key, entry) in keys.iter_mut().zip(batch) {
-                *key = entry.key;
-                self.total += entry.value;
-            }
-            let slots = self.hasher.slots(&keys[..batch.len()]);
-            for (row, cells) in self.cells.chunks_exact_mut(width).enumerate() {
-                for (slot, entry) in slots.row(row).zip(batch) {
-                    cells[slot.bucket()] += slot.signed(entry.value);
-                }
-            }
-            self.cells.allocator().check_interrupts();
-        }
+        self.total = entries.iter().fold(self.total, |total, entry| total + entry.value);
+        self.hasher.scatter(entries, &mut self.cells);
     }
 
     /// Adds `sign` times the counters of a sketch in the same frame.

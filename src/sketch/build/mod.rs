@@ -12,9 +12,10 @@ pub(super) use settle::Draft;
 
 use self::late::Late;
 use self::table::Table;
-use super::counters::{BATCH, Counters};
+use super::counters::Counters;
 use super::error::finite_input;
 use super::frame::OwnedFrame;
+use super::hash::BATCH;
 use super::host::collect;
 use super::{Buffer, Entry, Frame, Host, Result, Shape, Sketch};
 

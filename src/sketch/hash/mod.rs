@@ -13,7 +13,10 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
 use self::polynomial::{Cubic, Job, MAX_LANES};
 use super::host::{collect, scratch};
-use super::{Buffer, Host, Shape};
+use super::{Buffer, Entry, Host, Shape};
+
+/// Keys hashed at a time: enough to fill the SIMD pipeline and to overlap cache misses.
+pub(super) const BATCH: usize = 64;
 
 /// The hash functions of one shape and seed.
 pub struct Hasher<H: Host> {
@@ -52,6 +55,22 @@ impl<H: Host> Hasher<H> {
         let slots = scratch(&mut self.slots, stride * self.rows.len());
         self.kernel.run(Job { keys, rows: &self.rows, width: self.shape.width() as u64, stride, slots });
         Slots { slots, stride, len: keys.len() }
+    }
+
+    /// Adds each value, with its sign, to its key's cell in every row.
+    pub fn scatter(&mut self, entries: &[Entry], cells: &mut [f64]) {
+        let (width, host) = (self.shape.width(), *self.rows.allocator());
+        let mut keys = [0; BATCH];
+        for batch in entries.chunks(BATCH) {
+            keys.iter_mut().zip(batch).for_each(|(key, entry)| *key = entry.key);
+            let slots = self.slots(&keys[..batch.len()]);
+            for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
+                for (slot, entry) in slots.row(row).zip(batch) {
+                    cells[slot.bucket()] += slot.signed(entry.value);
+                }
+            }
+            host.check_interrupts();
+        }
     }
 }
 

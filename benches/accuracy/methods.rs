@@ -1,0 +1,78 @@
+//! The error of each kind of sketch on a pair of vectors.
+
+use ams::sketch::{Builder, Entry, Frame, Heap, Mode, Shape};
+use harness::data::Pair;
+use harness::reference::{FastAgms, PrioritySample};
+use harness::sketches::Stored;
+
+const SEEDS: i64 = 40;
+
+/// Mean stored bytes of one sketch, and mean relative error.
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub bytes: f64,
+    pub error: f64,
+}
+
+pub struct Trial {
+    pub pair: Pair,
+    pub summed: Pair,
+    pub truth: f64,
+}
+
+impl Trial {
+    pub fn new(pair: Pair) -> Self {
+        let [x, y] = pair.vectors();
+        Self { summed: pair.summed(), truth: x.dot(&y), pair }
+    }
+
+    /// `run` gives a size and an estimate for a seed.
+    fn mean(&self, run: impl Fn(i64) -> (f64, f64)) -> Point {
+        let (bytes, error) = (0..SEEDS).map(run).fold((0.0, 0.0), |(bytes, error), (size, estimate)| {
+            (bytes + size, error + (estimate / self.truth - 1.0).abs())
+        });
+        Point { bytes: bytes / SEEDS as f64, error: error / SEEDS as f64 }
+    }
+
+    pub fn stored(&self, pair: &Pair, build: impl Fn(i64, &[Entry]) -> Stored) -> Point {
+        self.mean(|seed| {
+            let [a, b] = pair.sides.each_ref().map(|rows| build(seed, rows));
+            ((a.0.len() + b.0.len()) as f64 / 2.0, a.dot(&b))
+        })
+    }
+
+    /// Row order does not matter to it, so the shorter input will do.
+    pub fn plain(&self, shape: Shape) -> Point {
+        self.stored(&self.summed, |seed, rows| Stored::build(Mode::Plain, shape, seed, rows))
+    }
+
+    pub fn skimmed(&self, shape: Shape, pair: &Pair) -> Point {
+        self.stored(pair, |seed, rows| Stored::build(Mode::Skim, shape, seed, rows))
+    }
+
+    /// The sum of stored skimmed sketches, each of a run of the rows.
+    pub fn rolled_up(&self, shape: Shape, parts: usize) -> Point {
+        self.stored(&self.pair, |seed, rows| {
+            let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
+            for part in rows.chunks(rows.len().div_ceil(parts)) {
+                Stored::build(Mode::Skim, shape, seed, part).with(|part| sum.add_sketch(part)).unwrap();
+            }
+            Stored::of(&sum.finish(Heap))
+        })
+    }
+
+    pub fn fast_agms(&self, bytes: f64, counter_bytes: usize) -> Point {
+        self.mean(|seed| {
+            let [a, b] =
+                self.summed.sides.each_ref().map(|rows| FastAgms::of_size(bytes as usize, counter_bytes, seed, rows));
+            (bytes, a.dot(&b))
+        })
+    }
+
+    pub fn priority_sampling(&self, bytes: f64) -> Point {
+        self.mean(|seed| {
+            let [a, b] = self.summed.sides.each_ref().map(|rows| PrioritySample::of_size(bytes as usize, seed, rows));
+            (bytes, a.dot(&b))
+        })
+    }
+}

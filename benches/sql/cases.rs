@@ -1,0 +1,162 @@
+//! What is timed, and against what.
+
+/// The tables of stored sketches in `tables.sql`.
+pub const STORED: [&str; 7] = ["packed", "flat", "skimmed", "fractional", "exact", "tiny", "huge"];
+
+pub struct Case {
+    pub name: String,
+    pub sql: String,
+    pub baseline: &'static str,
+    pub baseline_sql: String,
+    /// The highest ratio to the baseline that the project aims for.
+    pub target: Option<f64>,
+}
+
+/// A baseline's name and its SQL.
+type Baseline = (&'static str, String);
+
+fn case(name: &str, sql: &str, (baseline, baseline_sql): Baseline, target: impl Into<Option<f64>>) -> Case {
+    Case { name: name.into(), sql: sql.into(), baseline, baseline_sql, target: target.into() }
+}
+
+fn scan(table: &str) -> Baseline {
+    ("scan", format!("SELECT count(k), sum(v) FROM {table}"))
+}
+
+pub fn building() -> Vec<Case> {
+    let build = |name: &str, call: &str, table: &str, target: Option<f64>| {
+        case(name, &format!("SELECT {call} IS NULL FROM {table}"), scan(table), target)
+    };
+    let mut cases = vec![build("peer: hll, skewed keys", "hll_add_agg(hll_hash_bigint(k))", "skewed", None)];
+    for (aggregate, target) in [("ams_agg", 1.05), ("ams_skim_agg", 1.15)] {
+        for (keys, table) in
+            [("skewed", "skewed"), ("all distinct", "serial"), ("uniform", "uniform"), ("500 strided", "few")]
+        {
+            cases.push(build(&format!("{aggregate}, {keys} keys"), &format!("{aggregate}(k, v)"), table, Some(target)));
+        }
+    }
+    for (what, table) in
+        [("text keys", "texts"), ("uuid keys", "uuids"), ("integer values", "integers"), ("numeric values", "numerics")]
+    {
+        cases.push(build(&format!("ams_agg, {what}"), "ams_agg(k, v)", table, Some(1.15)));
+    }
+    cases.push(build("ams_agg, shape 32 x 3", "ams_agg(k, v, 32, 3)", "uniform", None));
+    cases.push(build("ams_agg, shape 1048576 x 5", "ams_agg(k, v, 1048576, 5)", "uniform", None));
+    let row_scan = ("count((a, b))", "SELECT count((a, b)) FROM pairs".into());
+    cases.push(case("ams_agg, row keys", "SELECT ams_agg((a, b)) IS NULL FROM pairs", row_scan, 1.3));
+
+    for (groups, table) in [("1,000 large groups", "large_groups"), ("1M groups of three", "tiny_groups")] {
+        let grouped = |call| format!("SELECT count(s) FROM (SELECT {call} AS s FROM {table} GROUP BY g) groups");
+        let peer = ("hll", grouped("hll_add_agg(hll_hash_bigint(k))"));
+        cases.push(case(&format!("ams_agg, {groups}"), &grouped("ams_agg(k)"), peer, 1.0));
+    }
+
+    let [x, y] = ["skewed", "uniform"].map(|table| format!("(SELECT k, sum(v) AS v FROM {table} GROUP BY k)"));
+    let exact = ("exact query", format!("SELECT sum(x.v * y.v) FROM {x} x JOIN {y} y USING (k)"));
+    let join = "SELECT ams_dot((SELECT ams_agg(k, v) FROM skewed), (SELECT ams_agg(k, v) FROM uniform))";
+    cases.push(case("join size of two tables", join, exact, 1.0 / 6.0));
+    cases
+}
+
+pub fn scaling() -> Vec<Case> {
+    let in_parallel = |sql: &str| {
+        format!("SET LOCAL max_parallel_workers_per_gather = 2; SET LOCAL parallel_leader_participation = off; {sql}")
+    };
+    let mut cases = Vec::new();
+    for call in ["sum(v)", "ams_agg(k, v)", "ams_skim_agg(k, v)"] {
+        let sql = format!("SELECT {call} IS NULL FROM skewed");
+        cases.push(case(&format!("{call}, two workers"), &in_parallel(&sql), ("one process", sql), None));
+    }
+    let build = |table| format!("SELECT ams_agg(k, v) IS NULL FROM {table}");
+    cases.push(case("ams_agg, ten times the rows", &build("uniform"), ("500,000 rows", build("tenth")), None));
+    cases
+}
+
+fn reading(table: &str) -> Baseline {
+    ("reading", format!("SELECT sum(get_byte(s::bytea, 9)) FROM {table}"))
+}
+
+/// `s` is each stored sketch in turn, and `q` is one of them.
+fn over_stored(name: &str, expression: &str, table: &str, target: Option<f64>) -> Case {
+    let expression = expression.replace('q', &format!("(SELECT s FROM {table} WHERE id = 1)"));
+    case(&format!("{name}, {table}"), &format!("SELECT count({expression}) FROM {table}"), reading(table), target)
+}
+
+pub fn searching() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for table in STORED {
+        let target = |ratio| ["packed", "flat", "skimmed", "fractional"].contains(&table).then_some(ratio);
+        cases.push(over_stored("ams_dot", "ams_dot(s, q)", table, target(if table == "skimmed" { 2.5 } else { 1.5 })));
+        cases.push(over_stored("<=>", "s <=> q", table, target(2.5)));
+        cases.push(over_stored("<->", "s <-> q", table, target(2.5)));
+        cases.push(case(
+            &format!("sum, {table}"),
+            &format!("SELECT sum(s) IS NULL FROM {table}"),
+            reading(table),
+            target(2.0),
+        ));
+    }
+    for table in ["packed", "skimmed", "exact"] {
+        let sql = format!("SELECT sum(ams_get((SELECT s FROM {table} WHERE id = 1), k)) FROM lookups");
+        cases.push(case(&format!("ams_get, {table}"), &sql, ("scan", "SELECT sum(k) FROM lookups".into()), 3.0));
+    }
+    cases
+}
+
+pub fn other_functions() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for table in ["packed", "skimmed", "exact", "fractional", "tiny", "huge"] {
+        cases.push(over_stored("+", "s + q", table, None));
+        cases.push(over_stored("ams_add", "ams_add(s, id)", table, None));
+    }
+    let expressions = [
+        ("-", "s - q"),
+        ("unary -", "-s"),
+        ("*", "s * 2"),
+        ("/", "s / 2"),
+        ("<#>", "s <#> q"),
+        ("=", "s = q"),
+        ("ams_hash", "ams_hash(s)"),
+        ("ams_cosine", "ams_cosine(s, q)"),
+        ("ams_dot_bounds", "ams_dot_bounds(s, q)"),
+        ("ams_norm", "ams_norm(s)"),
+        ("ams_total", "ams_total(s)"),
+        ("ams_info", "ams_info(s)"),
+        ("ams_get of one key", "ams_get(s, id)"),
+        ("ams_resize", "ams_resize(s, 512, 3)"),
+        ("ams_embedding", "ams_embedding(s)"),
+    ];
+    cases.extend(expressions.map(|(name, expression)| over_stored(name, expression, "packed", None)));
+    cases.push(over_stored("ams_compact", "ams_compact(s)", "fractional", None));
+
+    let over_ids = |expression: &str| format!("SELECT count({expression}) FROM packed");
+    let vector = "array_fill(id::float8, ARRAY[2000])";
+    cases.push(case(
+        "ams_from_array",
+        &over_ids(&format!("ams_from_array({vector})")),
+        ("making the array", over_ids(vector)),
+        None,
+    ));
+    for call in ["ams_empty(id, 3)", "ams_width(1 / sqrt(id))", "ams_depth(0.5::float8 / id)"] {
+        cases.push(case(call.split('(').next().unwrap(), &over_ids(call), ("scan", over_ids("sqrt(id)")), None));
+    }
+    cases
+}
+
+pub fn input_and_output(directory: &str) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for format in ["text", "binary"] {
+        let copy_out = |table| format!("COPY {table} TO '/dev/null' (FORMAT {format})");
+        let copy_in = |table| format!("TRUNCATE {table}; COPY {table} FROM '{directory}/{format}' (FORMAT {format})");
+        cases.push(case(&format!("COPY TO, {format}"), &copy_out("packed"), ("bytea", copy_out("packed_bytes")), None));
+        cases.push(case(
+            &format!("COPY FROM, {format}"),
+            &copy_in("sketch_sink"),
+            ("bytea", copy_in("bytea_sink")),
+            None,
+        ));
+    }
+    let insert = |table| format!("TRUNCATE {table}; INSERT INTO {table} SELECT * FROM packed_bytes");
+    cases.push(case("INSERT with the cast from bytea", &insert("sketch_sink"), ("bytea", insert("bytea_sink")), None));
+    cases
+}

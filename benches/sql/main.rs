@@ -1,0 +1,103 @@
+//! `make bench`: every path through SQL, as a ratio to a baseline from the same run.
+//!
+//! `make bench ONLY='ams_dot sum'` runs the cases whose names hold one of those words.
+
+mod cases;
+mod chart;
+
+use std::time::{Duration, Instant};
+
+use harness::reference::median;
+use harness::{Server, Session, project_path};
+
+use self::cases::Case;
+
+const SETTINGS: [&str; 4] =
+    ["shared_buffers = 4GB", "max_parallel_workers_per_gather = 0", "jit = off", "autovacuum = off"];
+const MIN_ROUNDS: usize = 3;
+const TIME_FOR_A_CASE: Duration = Duration::from_secs(2);
+
+struct Measurement {
+    case: Case,
+    seconds: f64,
+    baseline_seconds: f64,
+    ratio: f64,
+}
+
+impl Measurement {
+    /// The two take turns, so that a noisy moment slows both. The first round only warms up.
+    fn take(db: &mut Session, case: Case) -> Self {
+        let mut round = || [&case.sql, &case.baseline_sql].map(|sql| db.time(sql).as_secs_f64());
+        round();
+        let (start, mut rounds) = (Instant::now(), Vec::new());
+        while rounds.len() < MIN_ROUNDS || start.elapsed() < TIME_FOR_A_CASE {
+            rounds.push(round());
+        }
+        let typical = |figure: fn(&[f64; 2]) -> f64| median(rounds.iter().map(figure).collect());
+        Self { case, seconds: typical(|r| r[0]), baseline_seconds: typical(|r| r[1]), ratio: typical(|r| r[0] / r[1]) }
+    }
+
+    fn misses_target(&self) -> bool {
+        self.case.target.is_some_and(|target| (self.ratio * 100.0).round() > (target * 100.0).round())
+    }
+
+    fn print(&self) {
+        let Self { case: Case { name, baseline, target, .. }, seconds, baseline_seconds, ratio } = self;
+        let target = target.map_or(String::new(), |target| format!("{target:.2}x"));
+        let verdict = if self.misses_target() { ", missed" } else { "" };
+        let (ms, baseline_ms) = (seconds * 1e3, baseline_seconds * 1e3);
+        println!("| `{name}` | {ms:.1} | {baseline} | {baseline_ms:.1} | **{ratio:.2}x** | {target}{verdict} |");
+    }
+}
+
+fn main() {
+    let words = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with("--")));
+    let server = Server::start(&SETTINGS);
+    let mut db = server.database();
+    let home = server.home().to_str().unwrap();
+    eprintln!("Loading the tables into PostgreSQL {}. This takes a minute or two.", db.text("SHOW server_version"));
+    db.psql(&format!("\\set text_file {home}/text\n\\set binary_file {home}/binary\n{}", include_str!("tables.sql")));
+
+    let sections = [
+        ("Building", cases::building()),
+        ("Scaling", cases::scaling()),
+        ("Searching and rolling up", cases::searching()),
+        ("Other functions", cases::other_functions()),
+        ("Input and output", cases::input_and_output(home)),
+    ];
+    let (mut measurements, section_count) = (Vec::new(), sections.len());
+    for (number, (title, mut cases)) in sections.into_iter().enumerate() {
+        cases.retain(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)));
+        if !cases.is_empty() {
+            eprintln!("\n[section {} of {section_count}: {} cases]", number + 1, cases.len());
+            println!("### {title}\n\n| Work | ms | Baseline | ms | Ratio | Target |\n|---|--:|---|--:|--:|---|");
+            measurements
+                .extend(cases.into_iter().map(|case| Measurement::take(&mut db, case)).inspect(Measurement::print));
+        }
+    }
+
+    if words.is_empty() {
+        print_sizes(&mut db);
+        chart::draw(&measurements, &project_path("target/speed.svg")).expect("the chart is drawn");
+        eprintln!("\nThe chart is in target/speed.svg.");
+    }
+}
+
+fn print_sizes(db: &mut Session) {
+    println!("\n### Sizes\n\n| Table | Sketches | Mean bytes |\n|---|--:|--:|");
+    for table in cases::STORED {
+        println!(
+            "| {table} | {} |",
+            db.text(&format!("SELECT count(*) || ' | ' || avg((ams_info(s)).bytes)::int FROM {table}"))
+        );
+    }
+    println!("\n| Aggregate | kB added by 500,000 rows | by 5M rows |\n|---|--:|--:|");
+    for aggregate in ["ams_agg", "ams_skim_agg"] {
+        let [small, large] = ["tenth", "uniform"].map(|table| {
+            let mut fresh = db.another();
+            fresh.run(&format!("SELECT {aggregate}(k, v) FROM {table} WHERE false"));
+            fresh.peak_memory_added(&format!("SELECT {aggregate}(k, v) IS NULL FROM {table}")) / 1000
+        });
+        println!("| `{aggregate}` | {small} | {large} |");
+    }
+}

@@ -1,0 +1,51 @@
+-- Narrow tables, so that the scan is as cheap as it can be and hides little.
+SELECT setseed(0.5);
+CREATE EXTENSION hll;
+
+-- A key's odds fall as 1 / rank, over a million keys.
+CREATE UNLOGGED TABLE skewed AS
+SELECT (exp(random() * ln(1e6))::int8 * 7919) % 1000003 AS k, floor(1 + random() * 9)::float8 AS v
+FROM generate_series(1, 5000000);
+
+CREATE UNLOGGED TABLE serial AS SELECT row_number() OVER () AS k, v FROM skewed;
+CREATE UNLOGGED TABLE uniform AS SELECT (random() * 1e6)::int8 AS k, v FROM skewed;
+CREATE UNLOGGED TABLE few AS SELECT (random() * 500)::int8 << 32 AS k, v FROM skewed;
+CREATE UNLOGGED TABLE texts AS SELECT 'customer-' || k AS k, v FROM skewed;
+CREATE UNLOGGED TABLE uuids AS SELECT md5(k::text)::uuid AS k, v FROM skewed;
+CREATE UNLOGGED TABLE integers AS SELECT k, v::int AS v FROM skewed;
+CREATE UNLOGGED TABLE numerics AS SELECT k, (random() * 50000)::numeric(10, 2) AS v FROM skewed;
+CREATE UNLOGGED TABLE pairs AS SELECT (k / 1000)::int AS a, k % 1000 AS b, v FROM skewed;
+CREATE UNLOGGED TABLE large_groups AS SELECT (random() * 999)::int AS g, k FROM uniform;
+CREATE UNLOGGED TABLE tiny_groups AS SELECT (row_number() OVER () % 1000000)::int AS g, k FROM uniform LIMIT 3000000;
+CREATE UNLOGGED TABLE tenth AS SELECT * FROM uniform LIMIT 500000;
+CREATE UNLOGGED TABLE lookups AS SELECT k FROM skewed LIMIT 100000;
+
+-- A table of sketches, each of a run of pages of the source. A page has 185 rows.
+CREATE PROCEDURE store(name text, count int, call text, source text, pages int) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE UNLOGGED TABLE %I AS SELECT id, (
+        SELECT %s FROM %I WHERE ctid >= (''('' || 2 * id || '',0)'')::tid AND ctid < (''('' || 2 * id + %s || '',0)'')::tid
+    ) AS s FROM generate_series(1, %s) id', name, call, source, pages, count);
+    EXECUTE format('CREATE INDEX ON %I (id)', name);
+END $$;
+
+SET enable_seqscan = off;
+CALL store('packed', 10000, 'ams_agg(k, v)', 'skewed', 100);
+CALL store('flat', 10000, 'ams_agg(k, v)', 'uniform', 60);
+CALL store('skimmed', 10000, 'ams_skim_agg(k, v)', 'skewed', 60);
+CALL store('exact', 10000, 'ams_agg(k, v)', 'skewed', 4);
+CALL store('fractional', 2000, 'ams_agg(k, v / 7)', 'uniform', 60);
+CALL store('tiny', 10000, 'ams_agg(k, v, 32, 3)', 'skewed', 2);
+CALL store('huge', 8, 'ams_agg(k, v, 1048576, 5)', 'uniform', 10000);
+RESET enable_seqscan;
+
+-- The same bytes as bytea, stored the same way, as the baseline for input and output.
+CREATE UNLOGGED TABLE packed_bytes (id int, s bytea);
+ALTER TABLE packed_bytes ALTER s SET STORAGE external;
+INSERT INTO packed_bytes SELECT id, s FROM packed;
+CREATE UNLOGGED TABLE sketch_sink (LIKE packed INCLUDING STORAGE);
+CREATE UNLOGGED TABLE bytea_sink (LIKE packed_bytes INCLUDING STORAGE);
+COPY packed TO :'text_file';
+COPY packed TO :'binary_file' (FORMAT binary);
+
+VACUUM (FREEZE, ANALYZE);

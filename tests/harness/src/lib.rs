@@ -1,0 +1,18 @@
+//! What the tests, benchmarks and demo share.
+
+pub mod data;
+pub mod hostile;
+pub mod reference;
+mod server;
+mod session;
+pub mod sketches;
+
+use std::path::{Path, PathBuf};
+
+pub use server::Server;
+pub use session::Session;
+
+/// A path from the top of the checkout.
+pub fn project_path(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}

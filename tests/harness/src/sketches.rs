@@ -1,0 +1,81 @@
+//! The core as SQL uses it: rows in, stored bytes out, and every use through those bytes.
+
+use std::collections::BTreeMap;
+
+use ams::sketch::format::{self, Decoder};
+use ams::sketch::{Buffer, Builder, Entry, Estimator, Frame, Heap, Mode, Result, Shape, Sketch, View};
+
+pub fn shape(width: usize, depth: usize) -> Shape {
+    Shape::new(width as i64, depth as i64).unwrap()
+}
+
+pub fn builder(mode: Mode, shape: Shape, seed: i64, rows: &[Entry]) -> Builder<Heap> {
+    let mut builder = Builder::new(mode, Frame::new(shape, seed, "number"), Heap);
+    rows.iter().for_each(|&row| builder.add(row).unwrap());
+    builder
+}
+
+/// A sketch in its stored form.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stored(pub Vec<u8>);
+
+impl Stored {
+    pub fn build(mode: Mode, shape: Shape, seed: i64, rows: &[Entry]) -> Self {
+        Self::of(&builder(mode, shape, seed, rows).finish(Heap))
+    }
+
+    pub fn of(sketch: &Sketch<Heap>) -> Self {
+        Self::encode(&sketch.view()).unwrap()
+    }
+
+    pub fn encode(view: &View) -> Result<Self> {
+        let mut out = Buffer::new_in(Heap);
+        format::encode(view, &mut out)?;
+        Ok(Self(out.to_vec()))
+    }
+
+    pub fn with<T>(&self, read: impl FnOnce(&View) -> T) -> T {
+        read(&Decoder::new(Heap).open(&self.0).unwrap())
+    }
+
+    pub fn with_both<T>(&self, other: &Self, read: impl FnOnce(&View, &View) -> T) -> T {
+        self.with(|a| other.with(|b| read(a, b)))
+    }
+
+    pub fn dot(&self, other: &Self) -> f64 {
+        self.with_both(other, |a, b| Estimator::new(Heap).dot(a, b).unwrap())
+    }
+}
+
+/// The exact vector that some rows stand for.
+#[derive(Debug, Clone, Default)]
+pub struct Vector(pub BTreeMap<u64, f64>);
+
+impl Vector {
+    pub fn of(rows: &[Entry]) -> Self {
+        let mut sums = BTreeMap::new();
+        rows.iter().for_each(|row| *sums.entry(row.key).or_default() += row.value);
+        Self(sums)
+    }
+
+    pub fn get(&self, key: u64) -> f64 {
+        self.0.get(&key).copied().unwrap_or(0.0)
+    }
+
+    /// One row for each key, in key order.
+    pub fn rows(&self) -> Vec<Entry> {
+        self.0.iter().map(|(&key, &value)| Entry { key, value }).collect()
+    }
+
+    pub fn products(&self, other: &Self) -> impl Iterator<Item = f64> {
+        self.0.iter().map(|(&key, value)| value * other.get(key))
+    }
+
+    pub fn dot(&self, other: &Self) -> f64 {
+        self.products(other).sum()
+    }
+
+    pub fn norm(&self) -> f64 {
+        self.dot(self).sqrt()
+    }
+}
