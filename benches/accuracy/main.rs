@@ -110,7 +110,7 @@ fn compacting(trial: &Trial) {
     heading("Compacting", &["error", "kB", "error after `ams_compact`", "kB"]);
     for (name, mode) in [("`ams_agg`", Mode::Plain), ("`ams_skim_agg`", Mode::Skim)] {
         let build = |seed, rows: &[_]| Stored::build(mode, Shape::default(), seed, rows);
-        let compact = |seed, rows: &[_]| Stored::of(&build(seed, rows).with(|sketch| algebra::compact(sketch, Heap)));
+        let compact = |seed, rows: &[_]| Stored::of(build(seed, rows).with(|sketch| algebra::compact(sketch, Heap)));
         let cell = |Point { bytes, error }| format!("{:.3}% | {:.1}", 100.0 * error, bytes / 1e3);
         let (before, after) = (trial.stored(&trial.summed, build), trial.stored(&trial.summed, compact));
         println!("| {}, {name} | {} | {} |", trial.pair.name, cell(before), cell(after));

@@ -57,7 +57,7 @@ impl Trial {
             for part in rows.chunks(rows.len().div_ceil(parts)) {
                 Stored::build(Mode::Skim, shape, seed, part).with(|part| sum.add_sketch(part)).unwrap();
             }
-            Stored::of(&sum.finish(Heap))
+            Stored::of(sum.finish(Heap))
         })
     }
 

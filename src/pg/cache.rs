@@ -44,7 +44,7 @@ impl SketchCache {
         Self { last: None, unpacked: None, decoder: Decoder::new(context), context }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open<'a>(&'a mut self, value: &'a Varlena) -> Result<View<'a>> {
         let identity = Some(Identity::of(value));
         if identity != self.last {

@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Datum, NullableDatum};
 use super::error::Result;
 use super::memory::Context;
 use super::varlena::{self, Varlena};
-use crate::sketch::{Sketch, View, format};
+use crate::sketch::{Sketch, format};
 
 /// A call in progress.
 #[derive(Clone, Copy)]
@@ -231,17 +231,11 @@ returned! {
     i64 = |value| value.into();
     f64 = |value| value.to_bits().into();
     &str = |value| varlena::concat(&[value.as_bytes()])?;
-    View<'_> = |value| varlena::build(SMALL_SKETCH, |out| Ok(format::encode(&value, out)?))?;
+    Sketch<Context> = |value| varlena::build(SMALL_SKETCH, |out| Ok(format::encode(value, out)?))?;
 }
 
 /// Bytes enough for a sketch of a few keys.
 const SMALL_SKETCH: usize = 120;
-
-impl Returned for Sketch<Context> {
-    fn into_datum(self) -> Result<Option<Datum>> {
-        self.view().into_datum()
-    }
-}
 
 impl<T: Returned> Returned for Option<T> {
     #[inline(always)]

@@ -8,7 +8,7 @@ use pgrx::{varatt_is_1b, varatt_is_1b_e, varatt_is_4b_u, varsize_1b, varsize_4b,
 
 use super::error::{Failure, Result};
 use super::memory::{self, Context};
-use crate::sketch::Buffer;
+use crate::sketch::{Buffer, append_zeros};
 
 const HEADER: usize = pg_sys::VARHDRSZ;
 const SHORT_HEADER: usize = 1;
@@ -106,11 +106,7 @@ pub fn build(expected: usize, write: impl FnOnce(&mut Buffer<u8, Context>) -> Re
 /// Makes a varlena of these parts, end to end.
 pub fn concat(parts: &[&[u8]]) -> Result<Datum> {
     build(parts.iter().map(|part| part.len()).sum(), |out| {
-        for part in parts {
-            let start = out.len();
-            out.resize(start + part.len(), 0);
-            out[start..].copy_from_slice(part);
-        }
+        parts.iter().for_each(|part| append_zeros(out, part.len()).copy_from_slice(part));
         Ok(())
     })
 }

@@ -28,7 +28,7 @@ fn amend<H: Host>(
     let mut builder = Builder::new(Mode::Merge, frame, host);
     builder.add_sketch(a)?;
     change(&mut builder)?;
-    Ok(builder.finish(host))
+    Ok(builder.into_sketch())
 }
 
 pub fn multiply<H: Host>(a: &View, factor: f64, host: H) -> Result<Sketch<H>> {

@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
 use super::format::Numbers;
 use super::hash::Hasher;
 use super::host::{scratch, zeroed};
 use super::{Buffer, Entry, Frame, Host};
-
-/// Cells unpacked at a time, so that they stay in the first-level cache.
-const CHUNK: usize = 1024;
 
 /// Counters to change.
 pub(super) struct Counters<H: Host> {
@@ -46,23 +44,26 @@ impl<H: Host> Counters<H> {
 
     /// Adds `sign` times the counters of a sketch in the same frame.
     pub fn add_counters(&mut self, other: &CounterView, sign: f64) {
-        let host = *self.cells.allocator();
-        let mut unpacked = [0.0; CHUNK];
-        for (index, cells) in self.cells.chunks_mut(CHUNK).enumerate() {
-            let addends = &mut unpacked[..cells.len()];
-            other.cells.copy_to(index * CHUNK, addends);
-            dispatch!(Level::new(), simd => add_scaled(simd, cells, addends, sign));
-            host.check_interrupts();
-        }
+        dispatch!(Level::new(), simd => add_scaled(simd, &mut self.cells, &other.cells, sign));
         self.total += sign * other.total;
+        self.cells.allocator().check_interrupts();
     }
 }
 
 #[simd]
-fn add_scaled<S: Simd>(_: S, cells: &mut [f64], addends: &[f64], factor: f64) {
-    for (cell, addend) in cells.iter_mut().zip(addends) {
-        *cell += factor * addend;
-    }
+fn add_scaled<S: Simd>(simd: S, cells: &mut [f64], addends: &Cells, factor: f64) {
+    let (groups, rest) = cells.as_chunks_mut();
+    let last = addends.padded(8 * groups.len(), rest.len());
+    rest.iter_mut().zip(last).for_each(|(cell, addend)| *cell += addend * factor);
+    addends.zip(
+        simd,
+        0,
+        groups.iter_mut(),
+        #[inline(always)]
+        |group, addends| {
+            (f64x8::load_array_ref(simd, group) + addends * factor).store_array(group);
+        },
+    );
 }
 
 /// Counters to read.
@@ -80,6 +81,35 @@ pub(super) enum Cells<'a> {
 }
 
 impl Cells<'_> {
+    /// Pairs each item with the next eight cells from `start` on. Packed cells never touch memory unpacked.
+    #[inline(always)]
+    pub fn zip<S: Simd, T>(
+        &self,
+        simd: S,
+        start: usize,
+        items: impl ExactSizeIterator<Item = T>,
+        mut visit: impl FnMut(T, f64x8<S>),
+    ) {
+        match self {
+            Self::Packed(numbers) => numbers.zip(simd, start, items, visit),
+            Self::Plain(cells) => {
+                for (item, group) in items.zip(cells[start..].as_chunks().0) {
+                    visit(item, f64x8::load_array_ref(simd, group));
+                }
+            }
+        }
+    }
+
+    /// The last few cells of a run, with zeros to make eight.
+    #[inline]
+    pub fn padded(&self, start: usize, len: usize) -> [f64; 8] {
+        let mut group = [0.0; 8];
+        if len > 0 {
+            self.copy_to(start, &mut group[..len]);
+        }
+        group
+    }
+
     pub fn copy_to(&self, start: usize, out: &mut [f64]) {
         match self {
             Self::Plain(cells) => out.copy_from_slice(&cells[start..][..out.len()]),

@@ -18,7 +18,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The frame of a result to which both sides contribute.
-    #[inline]
+    #[inline(always)]
     pub fn meet(self, other: Self) -> Result<Self> {
         Ok(Self {
             shape: agree(self.shape, other.shape, Error::ShapeMismatch)?,
@@ -28,7 +28,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The frame in which to add or look up a key, with defaults for what is open.
-    #[inline]
+    #[inline(always)]
     pub fn for_key(self, key_type: &'a str) -> Result<Self> {
         self.meet(Self::new(self.shape(), self.seed(), key_type))
     }
@@ -42,7 +42,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn agree<T: PartialEq + Copy>(a: Option<T>, b: Option<T>, mismatch: impl Fn(T, T) -> Error) -> Result<Option<T>> {
     match (a, b) {
         (Some(a), Some(b)) if a != b => Err(mismatch(a, b)),

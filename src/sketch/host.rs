@@ -28,6 +28,14 @@ pub(super) fn scratch<T: Copy + Default, H: Host>(buffer: &mut Buffer<T, H>, len
     &mut buffer[..len]
 }
 
+/// Lengthens the buffer, and returns the new part.
+#[inline]
+pub fn append_zeros<H: Host>(buffer: &mut Buffer<u8, H>, len: usize) -> &mut [u8] {
+    let start = buffer.len();
+    buffer.resize(start + len, 0);
+    &mut buffer[start..]
+}
+
 pub(super) fn zeroed<T: Copy + Default, H: Host>(len: usize, host: H) -> Buffer<T, H> {
     let mut buffer = Buffer::with_capacity_in(len, host);
     buffer.resize(len, T::default());

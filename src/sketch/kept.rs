@@ -3,7 +3,8 @@
 use super::{Buffer, Host};
 
 /// A row of input, or a key with the sum of its rows. [`super::key`] makes keys.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Entry {
     pub key: u64,
     pub value: f64,

@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 
 use super::algebra::plain_cells;
 use super::hash::{Hasher, mix};
+use super::host::collect;
 use super::key::{self, Chain};
 use super::{Buffer, Host, View};
 
@@ -74,19 +75,16 @@ impl<H: Host> Plain<H> {
 fn sparse_cells<H: Host>(a: &View, host: H) -> Buffer<Cell, H> {
     let shape = a.frame.shape();
     let mut hasher = Hasher::new(shape, a.frame.seed(), host);
-    let slots = hasher.slots(a.kept.keys);
+    let placement = hasher.place(&collect(a.kept.entries(), host));
     let mut cells = Buffer::with_capacity_in(a.kept.len() * shape.depth(), host);
-    let mut placed = Buffer::with_capacity_in(a.kept.len(), host);
     for row in 0..shape.depth() {
         // Keys that collide add up in key order, so that they round as in `plain_cells`.
-        placed.extend(slots.row(row).zip(a.kept.entries()));
-        placed.sort_unstable_by_key(|(slot, entry)| (slot.bucket(), entry.key));
-        cells.extend(placed.chunk_by(|(x, _), (y, _)| x.bucket() == y.bucket()).map(|colliding| Cell {
-            index: shape.row(row).start + colliding[0].0.bucket(),
-            value: colliding.iter().map(|(slot, entry)| slot.signed(entry.value)).sum(),
+        let mut placed = collect(placement.row(row).iter().enumerate(), host);
+        placed.sort_unstable_by_key(|&(order, placed)| (placed.bucket, order));
+        cells.extend(placed.chunk_by(|(_, x), (_, y)| x.bucket == y.bucket).map(|colliding| Cell {
+            index: shape.row(row).start + colliding[0].1.bucket,
+            value: colliding.iter().map(|(_, placed)| placed.value).sum(),
         }));
-        placed.clear();
-        host.check_interrupts();
     }
     cells
 }

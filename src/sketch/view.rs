@@ -6,8 +6,8 @@ use super::frame::OwnedFrame;
 use super::kept::KeptBuffers;
 use super::{Frame, Host, Kept, Result};
 
-/// A sketch to read, over stored bytes or over a [`Sketch`]. The default is the empty sketch.
-#[derive(Clone, Copy, Default)]
+/// A sketch to read, over stored bytes or over a [`Sketch`].
+#[derive(Clone, Copy)]
 pub struct View<'a> {
     pub frame: Frame<'a>,
     /// Whether a merge that leaves too many keys keeps the heaviest, rather than none.
@@ -16,11 +16,7 @@ pub struct View<'a> {
     pub(super) counters: Option<CounterView<'a>>,
 }
 
-impl<'a> View<'a> {
-    pub fn empty(frame: Frame<'a>) -> Self {
-        Self { frame, ..Self::default() }
-    }
-
+impl View<'_> {
     /// Whether every key is kept. Counters that are all zero may hide keys that cancel.
     pub fn is_exact(&self) -> bool {
         self.counters.is_none()
@@ -42,6 +38,10 @@ pub struct Sketch<H: Host> {
 }
 
 impl<H: Host> Sketch<H> {
+    pub fn empty(frame: Frame, host: H) -> Self {
+        Self { frame: OwnedFrame::new(frame, host), skimmed: false, kept: KeptBuffers::new(host), counters: None }
+    }
+
     pub fn copy_of(view: &View, host: H) -> Self {
         Self {
             frame: OwnedFrame::new(view.frame, host),
@@ -51,7 +51,7 @@ impl<H: Host> Sketch<H> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn view(&self) -> View<'_> {
         View {
             frame: self.frame.get(),
@@ -59,10 +59,5 @@ impl<H: Host> Sketch<H> {
             kept: self.kept.all(),
             counters: self.counters.as_ref().map(Counters::view),
         }
-    }
-
-    /// The counters alone, row after row. Kept keys are not in them.
-    pub fn cells(&self) -> Option<&[f64]> {
-        self.counters.as_ref().map(|counters| &counters.cells[..])
     }
 }

@@ -13,7 +13,7 @@ use super::error::{Failure, Result};
 use super::memory::Context;
 use super::varlena::{self, Varlena};
 use crate::sketch::format::Decoder;
-use crate::sketch::{Builder, Frame, Mode, View};
+use crate::sketch::{Builder, Frame, Mode, Sketch};
 
 // It raises no error, and runs once for each group.
 unsafe extern "C" {
@@ -95,11 +95,9 @@ fn ams_deserialize(bytes: Varlena) -> Result<Internal> {
     Ok(context.keep(State { shortcut: None, builder: Builder::deserialize(bytes.bytes(), context)? }))
 }
 
-fn ams_final(state: Option<Internal>) -> Result<Option<Datum>> {
-    match state {
-        Some(state) => state.builder.finish(Context::current()).into_datum(),
-        None => View::default().into_datum(),
-    }
+fn ams_final(state: Option<Internal>) -> Result<Sketch<Context>> {
+    let context = Context::current();
+    Ok(state.map_or_else(|| Sketch::empty(Frame::default(), context), |state| state.builder.finish(context)))
 }
 
 export!(ams_sum_step, ams_combine, ams_serialize, ams_deserialize, ams_final);

@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Datum, NullableDatum};
 use super::{Internal, State};
 use crate::pg::call::{Argument, Call, Site, export};
 use crate::pg::error::{Failure, Result};
-use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, Scalar};
+use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, KeyShortcut};
 use crate::pg::memory::Context;
 use crate::pg::numeric::Numeric;
 use crate::pg::varlena::{Varlena, inline_bytes};
@@ -21,7 +21,7 @@ const PARAMETERS: [&str; 3] = ["width", "depth", "seed"];
 /// What the general step has found out about a group's rows.
 #[derive(Clone, Copy)]
 pub struct Shortcut {
-    key: Scalar,
+    key: KeyShortcut,
     value: ValueType,
     parameters: [Datum; PARAMETERS.len()],
 }
@@ -33,29 +33,52 @@ enum ValueType {
 }
 
 /// Returns the state if it has dealt with the row. It must not panic or raise an error.
+///
+/// The hints lay out the commonest case, an integer key and a float, as one straight run.
 #[inline(always)]
 unsafe fn shortcut(call: Call) -> Option<Datum> {
-    let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return None };
+    let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return unlikely(None) };
     // SAFETY: the general step made the state, and found the arguments' types.
     unsafe {
-        let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return None };
-        if key.isnull {
-            return Some(state.value);
-        }
-        let mut value = 1.0;
-        if let [given, parameters @ ..] = rest {
-            if given.isnull {
-                return Some(state.value);
+        let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return unlikely(None) };
+        let value = match (key.isnull, rest, known.value) {
+            (false, [NullableDatum { isnull: false, value }], ValueType::Float8) => f64::from_datum(*value),
+            (false, [], _) => unlikely(1.0),
+            (false, [NullableDatum { isnull: false, value }, parameters @ ..], _) => {
+                unlikely(known.read(*value, parameters)?)
             }
-            if parameters.iter().zip(known.parameters).any(|(given, known)| given.isnull || given.value != known) {
+            _ => return unlikely(Some(state.value)),
+        };
+        if builder.try_add(Entry { key: known.key.try_key(key.value)?, value }) {
+            Some(state.value)
+        } else {
+            unlikely(None)
+        }
+    }
+}
+
+#[inline(always)]
+fn unlikely<T>(value: T) -> T {
+    std::hint::cold_path();
+    value
+}
+
+impl Shortcut {
+    /// The row's value, if it is simple to read and the parameters are the group's.
+    #[inline(always)]
+    unsafe fn read(&self, value: Datum, parameters: &[NullableDatum]) -> Option<f64> {
+        for (given, known) in parameters.iter().zip(&self.parameters) {
+            if given.isnull || given.value != *known {
                 return None;
             }
-            value = match known.value {
-                ValueType::Float8 => f64::from_datum(given.value),
-                ValueType::Numeric => Numeric::parse(inline_bytes(given.value)?).simple_float()?,
-            };
         }
-        builder.try_add(Entry { key: known.key.try_key(key.value)?, value }).then_some(state.value)
+        // SAFETY: the caller has a value of this type.
+        unsafe {
+            match self.value {
+                ValueType::Float8 => Some(f64::from_datum(value)),
+                ValueType::Numeric => Numeric::parse(inline_bytes(value)?).simple_float(),
+            }
+        }
     }
 }
 
@@ -108,7 +131,6 @@ fn step(
         [NullableDatum { isnull: true, .. }, ..] => return Ok(state),
         [value, parameters @ ..] => (Some(value.value), parameters),
     };
-    let scalar = keys.as_scalar();
     let Some(Key { key, key_type }) = keys.read(key)? else { return Ok(state) };
     // SAFETY: the site found the value's type.
     let value = unsafe {
@@ -125,7 +147,7 @@ fn step(
         None => {
             let state = State::start(call, mode, frame)?;
             let parameters = std::array::from_fn(|i| parameters.get(i).map_or(Datum::null(), |given| given.value));
-            state.shortcut = scalar.map(|key| Shortcut { key, value: *value_type, parameters });
+            state.shortcut = keys.shortcut().map(|key| Shortcut { key, value: *value_type, parameters });
             state
         }
     };

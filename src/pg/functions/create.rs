@@ -5,15 +5,15 @@ use crate::pg::call::{Argument, export};
 use crate::pg::error::{Failure, Result};
 use crate::pg::key::NUMBER;
 use crate::pg::memory::Context;
-use crate::sketch::{Builder, Entry, Frame, Mode, Shape, Sketch, View, key, sizing};
+use crate::sketch::{Builder, Entry, Frame, Mode, Shape, Sketch, key, sizing};
 
-fn ams_empty() -> Result<View<'static>> {
-    Ok(View::default())
+fn ams_empty() -> Result<Sketch<Context>> {
+    Ok(Sketch::empty(Frame::default(), Context::current()))
 }
 
-fn ams_empty_of_shape(width: i32, depth: i32, seed: i64) -> Result<View<'static>> {
+fn ams_empty_of_shape(width: i32, depth: i32, seed: i64) -> Result<Sketch<Context>> {
     let shape = Shape::new(width.into(), depth.into())?;
-    Ok(View::empty(Frame { shape: Some(shape), seed: Some(seed), key_type: None }))
+    Ok(Sketch::empty(Frame { shape: Some(shape), seed: Some(seed), key_type: None }, Context::current()))
 }
 
 /// The same as `ams_agg` over the subscripts and elements.
@@ -32,7 +32,7 @@ fn ams_from_array(vector: Array, width: i32, depth: i32, seed: i64) -> Result<Sk
             builder.get_or_insert_with(|| Builder::new(Mode::Plain, Frame::new(shape, seed, NUMBER), context));
         builder.add(Entry { key: key::integer(subscript), value })?;
     }
-    Ok(builder.map_or_else(|| Sketch::copy_of(&View::default(), context), |mut builder| builder.finish(context)))
+    builder.map_or_else(ams_empty, |builder| Ok(builder.into_sketch()))
 }
 
 fn ams_width(epsilon: f64) -> Result<i32> {

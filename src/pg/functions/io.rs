@@ -10,7 +10,7 @@ use crate::pg::call::export;
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
 use crate::pg::varlena::{self, Varlena};
-use crate::sketch::{Buffer, format};
+use crate::sketch::{Buffer, append_zeros, format};
 
 const PREFIX: &[u8] = br"\x";
 
@@ -18,15 +18,14 @@ fn ams_in(text: &CStr, _type: Datum, modifier: i32) -> Result<Option<Datum>> {
     let text = text.to_bytes();
     let [b'\\', b'x' | b'X', digits @ ..] = text.trim_ascii() else { return Err(Failure::NoHexPrefix) };
     let sketch = varlena::build(digits.len() / 2, |out| {
-        let start = out.len();
-        out.resize(start + digits.len() / 2, 0);
-        const_hex::decode_to_slice(digits, &mut out[start..]).map_err(|error| match error {
+        let bytes = append_zeros(out, digits.len() / 2);
+        const_hex::decode_to_slice(digits, bytes).map_err(|error| match error {
             FromHexError::InvalidHexCharacter { index, .. } => {
                 Failure::NotHex(text.trim_ascii_end().len() - digits.len() + index + 1)
             }
             _ => Failure::OddHex,
         })?;
-        format::validate(&out[start..], Context::current()).map_err(Failure::Text)
+        format::validate(bytes, Context::current()).map_err(Failure::Text)
     })?;
     // SAFETY: it was just built.
     conform(&unsafe { Varlena::new(sketch) }, modifier)

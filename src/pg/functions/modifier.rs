@@ -5,9 +5,10 @@ use pgrx::pg_sys::{self, AsPgCStr, Datum};
 use crate::pg::array::Array;
 use crate::pg::call::{Returned, export};
 use crate::pg::error::{Failure, Result};
+use crate::pg::memory::Context;
 use crate::pg::varlena::Varlena;
 use crate::sketch::format::Summary;
-use crate::sketch::{Frame, Shape, View};
+use crate::sketch::{Frame, Shape, Sketch};
 
 /// The depth is in the low bits, and the width above. Catalogs store this, so it must never change.
 const DEPTH_BITS: i32 = 5;
@@ -40,7 +41,7 @@ pub fn conform(sketch: &Varlena, modifier: i32) -> Result<Option<Datum>> {
     }
     let expected = shape_of(modifier)?;
     match Summary::of(sketch.bytes())?.frame.shape {
-        None => View::empty(Frame { shape: Some(expected), ..Frame::default() }).into_datum(),
+        None => Sketch::empty(Frame { shape: Some(expected), ..Frame::default() }, Context::current()).into_datum(),
         Some(found) if found == expected => Ok(Some(sketch.datum())),
         Some(found) => Err(Failure::WrongShape { expected, found }),
     }

@@ -5,9 +5,10 @@ mod scalar;
 
 use allocator_api2::boxed::Box;
 use pgrx::pg_sys::{self, Datum, NullableDatum, Oid};
-pub use scalar::{NUMBER, Scalar};
+pub use scalar::NUMBER;
 
-use self::row::RowReader;
+use self::row::{RowReader, RowType};
+use self::scalar::Scalar;
 use super::array::{Array, Storage};
 use super::call::{Call, Parameter, Site};
 use super::error::Result;
@@ -51,8 +52,13 @@ impl Site for KeyReader {
 }
 
 impl KeyReader {
-    pub fn as_scalar(&self) -> Option<Scalar> {
-        if let Reader::Scalar(scalar, _) = self.reader { Some(scalar) } else { None }
+    /// A way to read keys of the same type as the last, which stays valid as long as this site does.
+    pub fn shortcut(&mut self) -> Option<KeyShortcut> {
+        match &mut self.reader {
+            Reader::Scalar(scalar, _) => Some(KeyShortcut::Scalar(*scalar)),
+            Reader::Row(row) => Some(KeyShortcut::Row(row.row_type()?, &raw mut **row)),
+            Reader::Array(..) => None,
+        }
     }
 
     /// None for a key that no join would match: null, or a row with a null field.
@@ -79,6 +85,32 @@ impl KeyReader {
         }
         // SAFETY: `write_name` writes only ASCII.
         Ok(Some(Key { key, key_type: unsafe { str::from_utf8_unchecked(&self.name) } }))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum KeyShortcut {
+    Scalar(Scalar),
+    Row(RowType, *mut RowReader),
+}
+
+impl KeyShortcut {
+    /// The key, if it is simple to read. Never raises an error.
+    ///
+    /// # Safety
+    /// The datum must be the key argument at the site that this came from.
+    #[inline(always)]
+    pub unsafe fn try_key(self, datum: Datum) -> Option<u64> {
+        // SAFETY: as the caller promises. A site serves one call at a time.
+        unsafe {
+            match self {
+                Self::Scalar(scalar) => scalar.try_key(datum),
+                Self::Row(row_type, reader) => {
+                    std::hint::cold_path();
+                    (*reader).try_key(row_type, datum)
+                }
+            }
+        }
     }
 }
 

@@ -43,7 +43,7 @@ impl RowReader {
             if !pgrx::varatt_is_4b_u(row) {
                 row = pg_sys::pg_detoast_datum(row);
             }
-            let row_type = (heap_tuple_header_get_type_id(row.cast()), heap_tuple_header_get_typmod(row.cast()));
+            let row_type = type_of(row);
             let layout = match &mut self.layout {
                 Some(layout) if layout.describes(row_type) => layout,
                 stale => {
@@ -52,6 +52,33 @@ impl RowReader {
                 }
             };
             layout.key(row, renamed)
+        }
+    }
+
+    pub fn row_type(&self) -> Option<RowType> {
+        self.layout.as_ref().map(|layout| layout.row_type)
+    }
+
+    /// The key of a row of this type, if its fields are simple and none is null. Never raises an error.
+    ///
+    /// # Safety
+    /// The datum must be a row.
+    #[inline(never)]
+    pub unsafe fn try_key(&mut self, expected: RowType, datum: Datum) -> Option<u64> {
+        let (row, layout) = (datum.cast_mut_ptr(), self.layout.as_mut().filter(|layout| layout.describes(expected))?);
+        // SAFETY: a row that is neither packed nor toasted is a tuple, and this one has that layout.
+        unsafe {
+            if !pgrx::varatt_is_4b_u(row) || type_of(row) != expected {
+                return None;
+            }
+            layout.deform(row);
+            let key = layout.fields.iter().try_fold(Chain::new(), |chain, (number, field)| match field {
+                Reader::Scalar(scalar, _) if !layout.nulls[*number] => {
+                    Some(chain.then(scalar.try_key(layout.values[*number])?))
+                }
+                _ => None,
+            });
+            key.map(Chain::key)
         }
     }
 
@@ -67,7 +94,13 @@ impl RowReader {
 }
 
 /// A type, and for an anonymous record the number under which its fields are registered.
-type RowType = (Oid, i32);
+pub type RowType = (Oid, i32);
+
+#[inline]
+unsafe fn type_of(row: *mut pg_sys::varlena) -> RowType {
+    // SAFETY: the caller has a detoasted row.
+    unsafe { (heap_tuple_header_get_type_id(row.cast()), heap_tuple_header_get_typmod(row.cast())) }
+}
 
 struct Layout {
     row_type: RowType,
@@ -114,13 +147,20 @@ impl Layout {
     }
 
     #[inline]
-    unsafe fn key(&mut self, row: *mut pg_sys::varlena, renamed: &mut bool) -> Result<(u64, bool)> {
-        let (mut chain, mut has_null) = (Chain::new(), false);
+    unsafe fn deform(&mut self, row: *mut pg_sys::varlena) {
         // SAFETY: the caller has a row of this layout, and the buffers have a place for each column.
         unsafe {
             let mut tuple =
                 pg_sys::HeapTupleData { t_len: pgrx::varsize_4b(row) as u32, t_data: row.cast(), ..Default::default() };
             heap_deform_tuple(&mut tuple, self.description, self.values.as_mut_ptr(), self.nulls.as_mut_ptr());
+        }
+    }
+
+    unsafe fn key(&mut self, row: *mut pg_sys::varlena, renamed: &mut bool) -> Result<(u64, bool)> {
+        let (mut chain, mut has_null) = (Chain::new(), false);
+        // SAFETY: the caller has a row of this layout.
+        unsafe {
+            self.deform(row);
             for (number, field) in &mut self.fields {
                 has_null |= self.nulls[*number];
                 chain = field.extend(chain, (!self.nulls[*number]).then_some(self.values[*number]), renamed)?;

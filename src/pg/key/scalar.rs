@@ -14,6 +14,7 @@ pub const NUMBER: &str = "number";
 
 /// How to read a datum.
 #[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
 pub enum Scalar {
     Int8,
     Int4,
@@ -83,12 +84,17 @@ impl Scalar {
     /// The datum must be of the type that this was made for.
     #[inline(always)]
     pub unsafe fn try_key(self, datum: Datum) -> Option<u64> {
-        match self {
-            Self::Int8 => Some(key::integer(datum.value() as i64)),
-            Self::Int4 => Some(key::integer((datum.value() as i32).into())),
-            // SAFETY: as the caller promises.
-            _ => unsafe { self.try_other_key(datum) },
+        let word = datum.value();
+        if matches!(self, Self::Int8 | Self::Int4) {
+            return Some(key::integer(std::hint::select_unpredictable(
+                matches!(self, Self::Int8),
+                word as i64,
+                (word as i32).into(),
+            )));
         }
+        std::hint::cold_path();
+        // SAFETY: as the caller promises.
+        unsafe { self.try_other_key(datum) }
     }
 
     #[inline(never)]

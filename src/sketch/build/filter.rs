@@ -1,12 +1,17 @@
-//! A Bloom filter that can prove that a key never went to the counters.
+//! A Bloom filter: it can prove that a key is not in a set.
 
-use crate::sketch::hash::mix;
 use crate::sketch::host::{collect, zeroed};
-use crate::sketch::{Buffer, Host, Shape};
+use crate::sketch::{Buffer, Host};
 
-/// At its fullest the filter has a byte for each key, and wrongly doubts about 3% of new ones.
+/// At its fullest the filter has a byte for each key, and wrongly doubts about 4% of other keys.
 const KEYS_PER_WORD: usize = 8;
-const WORDS_PER_BUCKET: usize = 8;
+
+/// One multiplication, folded so that every bit of the key reaches both ends of the hash.
+#[inline]
+pub fn spread(key: u64) -> u64 {
+    let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
 
 pub struct Filter<H: Host> {
     words: Buffer<u64, H>,
@@ -14,8 +19,8 @@ pub struct Filter<H: Host> {
 }
 
 impl<H: Host> Filter<H> {
-    pub fn new(shape: Shape, host: H) -> Self {
-        Self { words: zeroed(WORDS_PER_BUCKET * shape.width(), host), keys: 0 }
+    pub fn with_capacity(keys: usize, host: H) -> Self {
+        Self { words: zeroed(keys.div_ceil(KEYS_PER_WORD).max(1), host), keys: 0 }
     }
 
     pub fn from_parts(words: &[u8], keys: usize, host: H) -> Self {
@@ -35,7 +40,7 @@ impl<H: Host> Filter<H> {
     #[inline]
     pub fn excludes(&self, key: u64) -> bool {
         let (word, bits) = self.place(key);
-        self.words[word] & bits != bits && !self.is_full()
+        (self.words[word] & bits != bits) & !self.is_full()
     }
 
     pub fn insert(&mut self, key: u64) {
@@ -50,11 +55,11 @@ impl<H: Host> Filter<H> {
         self.keys += other.keys;
     }
 
-    /// Four bits of one word, so that a key costs one cache line.
+    /// Three bits of one word, so that a key costs one cache line.
     #[inline]
     fn place(&self, key: u64) -> (usize, u64) {
-        let hash = mix(key);
+        let hash = spread(key);
         let word = ((hash >> 32) * self.words.len() as u64) >> 32;
-        (word as usize, (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63)))
+        (word as usize, (0..3).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63)))
     }
 }

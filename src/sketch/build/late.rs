@@ -11,6 +11,9 @@ use super::table::Table;
 use crate::sketch::counters::Counters;
 use crate::sketch::{Entry, Host, Shape};
 
+/// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
+const SPILLED_KEYS_PER_BUCKET: usize = 32;
+
 pub struct Late<H: Host> {
     pub waiting: Table<H>,
     pub spilled: Filter<H>,
@@ -19,7 +22,11 @@ pub struct Late<H: Host> {
 
 impl<H: Host> Late<H> {
     pub fn new(shape: Shape, host: H) -> Self {
-        Self { waiting: Table::new(host), spilled: Filter::new(shape, host), shape }
+        Self {
+            waiting: Table::new(host),
+            spilled: Filter::with_capacity(SPILLED_KEYS_PER_BUCKET * shape.width(), host),
+            shape,
+        }
     }
 
     /// Sums the entry exactly if that is still possible. If not, it belongs in the counters.

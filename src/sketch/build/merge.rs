@@ -5,6 +5,7 @@ use super::filter::Filter;
 use super::{Builder, Mode, Overflow};
 use crate::sketch::format::{self, Decoder, Wire, WorkerState};
 use crate::sketch::frame::OwnedFrame;
+use crate::sketch::hash::BATCH;
 use crate::sketch::{Buffer, Entry, Frame, Host, Result, View};
 
 impl<H: Host> Builder<H> {
@@ -30,7 +31,7 @@ impl<H: Host> Builder<H> {
     pub fn serialize(&mut self, out: &mut Buffer<u8, H>) -> Result<()> {
         let sketch = self.draft(*out.allocator()).untrimmed();
         WorkerState { mode: self.mode, spilled: self.late().map(|late| late.spilled.parts()) }.put(out);
-        format::encode(&sketch.view(), out)
+        format::encode(sketch, out)
     }
 
     pub fn deserialize(mut bytes: &[u8], host: H) -> Result<Self> {
@@ -50,6 +51,10 @@ impl<H: Host> Builder<H> {
         }
         if other.skimmed {
             self.mode = Mode::Skim;
+        }
+
+        if self.overflow.is_none() && other.kept.len() > BATCH {
+            self.kept.reserve(other.kept.len());
         }
 
         // Their kept keys are rows like any other: those unknown here go to the counters.

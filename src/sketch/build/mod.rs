@@ -103,11 +103,18 @@ impl<H: Host> Builder<H> {
         self.draft(host).settle()
     }
 
+    /// The same, without copying the counters.
+    pub fn into_sketch(mut self) -> Sketch<H> {
+        let (entries, overflow) = (self.entries(self.host()), self.overflow.take());
+        let counters = overflow.map(|overflow| Box::into_inner(overflow).counters);
+        Draft { frame: self.frame.get(), skimmed: self.mode == Mode::Skim, entries, counters }.settle()
+    }
+
     fn host(&self) -> H {
         *self.pending.allocator()
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, entry: Entry) {
         let len = self.pending.len();
         if len >= BATCH {
@@ -124,7 +131,7 @@ impl<H: Host> Builder<H> {
         }
         if let Some(overflow) = &mut self.overflow {
             if !self.kept.is_empty() {
-                self.pending.retain(|&entry| !self.kept.add_if_present(entry));
+                self.kept.add_present(&mut self.pending);
             }
             let Overflow { counters, late } = &mut **overflow;
             if let Some(late) = late {
@@ -162,15 +169,19 @@ impl<H: Host> Builder<H> {
         }
     }
 
+    /// The sums of all keys that are not in the counters.
+    fn entries(&mut self, host: H) -> Buffer<Entry, H> {
+        if self.kept.is_empty() && self.overflow.is_none() {
+            return sum_by_key(&self.pending, host);
+        }
+        self.flush();
+        let late = self.late().into_iter().flat_map(|late| late.waiting.entries());
+        collect(self.kept.entries().chain(late), host)
+    }
+
     /// A copy of the state, with nothing trimmed.
     fn draft(&mut self, host: H) -> Draft<'_, H> {
-        let entries = if self.kept.is_empty() && self.overflow.is_none() {
-            sum_by_key(&self.pending, host)
-        } else {
-            self.flush();
-            let late = self.late().into_iter().flat_map(|late| late.waiting.entries());
-            collect(self.kept.entries().chain(late), host)
-        };
+        let entries = self.entries(host);
         let frame = self.frame.get();
         let counters = self.overflow.as_ref().map(|overflow| Counters::copy_of(&overflow.counters.view(), frame, host));
         Draft { frame, skimmed: self.mode == Mode::Skim, entries, counters }

@@ -1,51 +1,82 @@
 //! Running sums by key.
 
+use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
-use crate::sketch::hash::mix;
+use super::filter::{Filter, spread};
+use crate::sketch::hash::BATCH;
 use crate::sketch::host::collect;
 use crate::sketch::{Buffer, Entry, Host};
 
-pub struct Table<H: Host>(HashTable<Entry, H>);
+pub struct Table<H: Host> {
+    sums: HashTable<Entry, H>,
+    /// Covers the keys in `sums`. Made when first needed, and dropped when a key is inserted.
+    filter: Option<Box<Filter<H>, H>>,
+}
 
 impl<H: Host> Table<H> {
     pub fn new(host: H) -> Self {
-        Self(HashTable::new_in(host))
+        Self { sums: HashTable::new_in(host), filter: None }
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.sums.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.sums.is_empty()
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.0.iter().copied()
+        self.sums.iter().copied()
+    }
+
+    pub fn reserve(&mut self, more: usize) {
+        self.sums.reserve(more, |held| spread(held.key));
     }
 
     /// Adds to the key's sum, if it has one here.
     #[inline]
     pub fn add_if_present(&mut self, entry: Entry) -> bool {
-        let found = self.0.find_mut(mix(entry.key), |held| held.key == entry.key);
+        let found = self.sums.find_mut(spread(entry.key), |held| held.key == entry.key);
         found.map(|held| held.value += entry.value).is_some()
+    }
+
+    /// Adds those of a batch of rows whose keys are here, and leaves the others.
+    pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
+        // In skewed data a lookup is a coin toss. The filter sorts the rows first, with no branch to mispredict.
+        let host = *self.sums.allocator();
+        let filter = self.filter.get_or_insert_with(|| {
+            let mut filter = Filter::with_capacity(2 * self.sums.len(), host);
+            self.sums.iter().for_each(|held| filter.insert(held.key));
+            Box::new_in(filter, host)
+        });
+        let (mut likely, mut likely_len, mut absent_len) = ([Entry::default(); BATCH], 0, 0);
+        for index in 0..rows.len() {
+            let row = rows[index];
+            (rows[absent_len], likely[likely_len]) = (row, row);
+            absent_len += usize::from(filter.excludes(row.key));
+            likely_len = index + 1 - absent_len;
+        }
+        rows.truncate(absent_len);
+        rows.extend(likely[..likely_len].iter().filter(|&&row| !self.add_if_present(row)));
     }
 
     /// Takes a key that is not here yet.
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
-        self.0.insert_unique(mix(entry.key), entry, |held| mix(held.key));
+        self.filter = None;
+        self.sums.insert_unique(spread(entry.key), entry, |held| spread(held.key));
     }
 
     pub fn remove_if(&mut self, mut goes: impl FnMut(u64) -> bool) -> Buffer<Entry, H> {
-        let host = *self.0.allocator();
-        collect(self.0.extract_if(|held| goes(held.key)), host)
+        let host = *self.sums.allocator();
+        collect(self.sums.extract_if(|held| goes(held.key)), host)
     }
 
     /// Empties the table but keeps its memory.
     pub fn remove_all(&mut self) -> Buffer<Entry, H> {
-        let host = *self.0.allocator();
-        collect(self.0.drain(), host)
+        let host = *self.sums.allocator();
+        collect(self.sums.drain(), host)
     }
 }

@@ -13,7 +13,8 @@ use self::range::{SAFE, rescaled, unit_for};
 use self::rows::{RowSpace, median};
 use self::split::Splitter;
 use super::error::finite_result;
-use super::{Host, Kept, Result, View, sizing};
+use super::kept::KeptBuffers;
+use super::{Entry, Host, Result, View, sizing};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bounds {
@@ -60,7 +61,8 @@ impl<H: Host> Estimator<H> {
             Some(_) if allowance < 4.0 => f64::INFINITY,
             Some(remaining) => {
                 let [x, y] = [0, 1].map(|side| {
-                    norm(&View { kept: pair.split.own[side], ..*pair.sides[side] }, &mut self.spaces[side])
+                    let own = KeptBuffers::from_sorted(pair.splits[side].own.iter().copied(), self.host);
+                    norm(&View { kept: own.all(), ..*pair.sides[side] }, &mut self.spaces[side])
                 });
                 (x? * y?).hypot(remaining) / allowance.sqrt()
             }
@@ -105,10 +107,9 @@ impl<H: Host> Estimator<H> {
         if kept.is_some() || a.is_exact() {
             return Ok(kept.unwrap_or(0.0));
         }
-        let keys = [key];
-        let mut rows = self.spaces[0].walk(a, a.frame, Kept { keys: &keys, values: &[1.0] });
+        let mut rows = self.spaces[0].walk(a, a.frame, &[Entry { key, value: 1.0 }]);
         let value = median(a.frame.shape(), |row| {
-            rows.loose.slots.row(row).next().map(|slot| slot.signed(rows.counted.cell(row, slot.bucket())))
+            rows.loose.row(row).first().map(|placed| placed.value * rows.counted.cell(row, placed.bucket))
         });
         finite_result("value", value.unwrap_or(0.0))
     }
@@ -117,9 +118,9 @@ impl<H: Host> Estimator<H> {
 fn norm<H: Host>(a: &View, space: &mut RowSpace<H>) -> Result<f64> {
     let mut squares = sums::dot(a.kept.values, a.kept.values);
     if !a.is_exact() {
-        let mut counted = space.walk(a, a.frame, Kept::default()).counted;
+        let (shape, mut counted) = (a.frame.shape(), space.walk(a, a.frame, &[]).counted);
         let row_squares = |row| Some(counted.row(row)).map(|cells| sums::dot(cells, cells));
-        squares += median(a.frame.shape(), row_squares).unwrap_or(0.0);
+        squares += median(shape, row_squares).unwrap_or(0.0);
     }
     if !SAFE.contains(&squares.sqrt())
         && let Some(unit) = unit_for(&[a], &mut space.cells)

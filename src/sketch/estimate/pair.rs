@@ -3,31 +3,37 @@
 use super::range::SAFE;
 use super::rows::{RowSpace, Rows, median};
 use super::split::{Split, Splitter};
-use super::sums;
-use crate::sketch::{Frame, Host, Kept, Result, View};
+use super::sums::{self, Dot, Moments, SquaredDistance};
+use crate::sketch::counters::Cells;
+use crate::sketch::{Entry, Frame, Host, Result, View};
 
 /// Two sketches that can meet.
 pub struct Pair<'a> {
     pub frame: Frame<'a>,
     pub sides: [&'a View<'a>; 2],
-    pub split: Split<'a>,
+    pub splits: [Split<'a>; 2],
 }
 
 impl<'a> Pair<'a> {
     #[inline]
     pub fn new<H: Host>(a: &'a View, b: &'a View, splitter: &'a mut Splitter<H>) -> Result<Self> {
-        Ok(Self { frame: a.frame.meet(b.frame)?, sides: [a, b], split: splitter.split(a.kept, b.kept) })
+        let frame = a.frame.meet(b.frame)?;
+        // Every measure is symmetric to the last bit, and sums can read their first side packed.
+        let is_packed =
+            |side: &View| side.counters.as_ref().is_some_and(|counters| matches!(counters.cells, Cells::Packed(_)));
+        let (a, b) = if is_packed(a) { (a, b) } else { (b, a) };
+        Ok(Self { frame, sides: [a, b], splits: splitter.split(a.kept, b.kept) })
     }
 
     /// This side's own keys, if the other side may hold some of them in its counters.
-    fn loose(&self, side: usize) -> Kept<'a> {
-        if self.sides[1 - side].is_exact() { Kept::default() } else { self.split.own[side] }
+    fn loose(&self, side: usize) -> &'a [Entry] {
+        if self.sides[1 - side].is_exact() { &[] } else { self.splits[side].own }
     }
 
     /// The squared norm of this side's own keys, if the other side surely lacks them.
     fn unmatched_squares(&self, side: usize) -> f64 {
-        let values = self.split.own[side].values;
-        if self.sides[1 - side].is_exact() { sums::dot(values, values) } else { 0.0 }
+        let own = if self.sides[1 - side].is_exact() { self.splits[side].own } else { &[] };
+        own.iter().fold(0.0, |squares, entry| squares + entry.value * entry.value)
     }
 
     fn is_exact(&self) -> bool {
@@ -40,7 +46,7 @@ impl<'a> Pair<'a> {
     }
 
     pub fn shared_dot(&self) -> f64 {
-        sums::dot(self.split.shared[0], self.split.shared[1])
+        sums::dot(self.splits[0].shared, self.splits[1].shared)
     }
 
     /// The estimated part of the inner product, or none if nothing is left to estimate.
@@ -49,31 +55,36 @@ impl<'a> Pair<'a> {
         if !both_counted && self.loose(0).is_empty() && self.loose(1).is_empty() {
             return None;
         }
-        let [mut a, mut b] = self.walk(spaces);
-        median(self.frame.shape(), |row| {
+        let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
+        median(shape, |row| {
             // Kept keys meet only counters, never each other: that would add noise and nothing else.
-            let (x, y) = (a.counted.row(row), b.counted.row(row));
-            let counted = if both_counted { sums::dot(x, y) } else { 0.0 };
-            Some(counted + (a.loose.dot(row, y) + b.loose.dot(row, x)))
+            let y = b.counted.row(row);
+            let (x, crossed) = if b.loose.is_empty() {
+                (a.counted.run(row), 0.0)
+            } else {
+                let x = a.counted.row(row);
+                (x.into(), b.loose.dot(row, x))
+            };
+            let [counted] = if both_counted { sums::of::<Dot, 1>(x, y) } else { [0.0] };
+            Some(counted + (crossed + a.loose.dot(row, y)))
         })
     }
 
     pub fn squared_distance<H: Host>(&self, spaces: &mut [RowSpace<H>; 2]) -> f64 {
-        let [x, y] = self.split.shared;
-        let known = sums::squared_distance(x, y) + (self.unmatched_squares(0) + self.unmatched_squares(1));
+        let [shared] = sums::of::<SquaredDistance, 1>(self.splits[0].shared, self.splits[1].shared);
+        let known = shared + (self.unmatched_squares(0) + self.unmatched_squares(1));
         if self.is_exact() {
             return known;
         }
-        let [mut a, mut b] = self.walk(spaces);
-        known
-            + median(self.frame.shape(), |row| Some(sums::squared_distance(a.spilled(row), b.spilled(row))))
-                .unwrap_or(0.0)
+        let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
+        let row_squares = |row| Some(sums::of::<SquaredDistance, 1>(a.spilled_run(row), b.spilled(row))[0]);
+        known + median(shape, row_squares).unwrap_or(0.0)
     }
 
     /// The median of the rows' cosines, in which numerator and denominator err together,
     /// and whether all norms were in the safe range.
     pub fn cosine<H: Host>(&self, spaces: &mut [RowSpace<H>; 2]) -> (Option<f64>, bool) {
-        let [xy, xx, yy] = sums::moments(self.split.shared[0], self.split.shared[1]);
+        let [xy, xx, yy] = sums::of::<Moments, 3>(self.splits[0].shared, self.splits[1].shared);
         let (xx, yy) = (xx + self.unmatched_squares(0), yy + self.unmatched_squares(1));
         let mut in_range = true;
         let mut cosine = |[row_xy, row_xx, row_yy]: [f64; 3]| {
@@ -84,8 +95,8 @@ impl<'a> Pair<'a> {
         let cosine = if self.is_exact() {
             cosine([0.0; 3])
         } else {
-            let [mut a, mut b] = self.walk(spaces);
-            median(self.frame.shape(), |row| cosine(sums::moments(a.spilled(row), b.spilled(row))))
+            let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
+            median(shape, |row| cosine(sums::of::<Moments, 3>(a.spilled_run(row), b.spilled(row))))
         };
         (cosine, in_range)
     }

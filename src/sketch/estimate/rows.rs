@@ -1,8 +1,10 @@
 //! Walking a sketch one row at a time, and taking the median of what the rows say.
 
-use crate::sketch::hash::{Hasher, Slots};
+use super::sums::Run;
+use crate::sketch::counters::Cells;
+use crate::sketch::hash::{Hasher, Placement};
 use crate::sketch::host::scratch;
-use crate::sketch::{Buffer, Frame, Host, Kept, Shape, View};
+use crate::sketch::{Buffer, Entry, Frame, Host, Shape, View};
 
 /// The memory for walking one side of a pair.
 pub struct RowSpace<H: Host> {
@@ -15,83 +17,77 @@ impl<H: Host> RowSpace<H> {
         Self { hasher: None, cells: Buffer::new_in(host) }
     }
 
-    /// Walks the sketch's counters, with `loose` keys placed beside them.
-    #[inline]
-    pub fn walk<'a>(&'a mut self, sketch: &'a View, frame: Frame, loose: Kept<'a>) -> Rows<'a, H> {
+    /// Walks the sketch's counters, with some `loose` keys placed beside them.
+    #[inline(always)]
+    pub fn walk<'a>(&'a mut self, sketch: &'a View, frame: Frame, loose: &[Entry]) -> Rows<'a, H> {
         let (shape, seed, host) = (frame.shape(), frame.seed(), *self.cells.allocator());
         self.hasher.take_if(|hasher| (hasher.shape(), hasher.seed()) != (shape, seed));
-        let slots = match loose.is_empty() {
-            true => Slots::default(),
-            false => self.hasher.get_or_insert_with(|| Hasher::new(shape, seed, host)).slots(loose.keys),
+        let loose = match loose {
+            [] => Placement::default(),
+            _ => self.hasher.get_or_insert_with(|| Hasher::new(shape, seed, host)).place(loose),
         };
-        Rows {
-            counted: Counted { sketch, shape, space: &mut self.cells },
-            loose: Loose { slots, values: loose.values },
-        }
+        let cells = sketch.counters.as_ref().map(|counters| &counters.cells);
+        Rows { counted: Counted { cells, shape, space: &mut self.cells }, loose }
     }
 }
 
 pub struct Rows<'a, H: Host> {
     pub counted: Counted<'a, H>,
-    pub loose: Loose<'a>,
+    /// Kept keys that must meet the other side through the hashes.
+    pub loose: Placement<'a>,
 }
 
 impl<H: Host> Rows<'_, H> {
-    /// The row as it would be with the loose keys spilled into it.
+    /// The row as it would be with the loose keys spilled into it, left packed if there are none.
+    #[inline]
+    pub fn spilled_run(&mut self, row: usize) -> Run<'_> {
+        if self.loose.is_empty() && self.counted.cells.is_some() {
+            self.counted.run(row)
+        } else {
+            self.spilled(row).into()
+        }
+    }
+
+    #[inline]
     pub fn spilled(&mut self, row: usize) -> &[f64] {
-        let Counted { sketch, shape, .. } = self.counted;
-        if self.loose.values.is_empty() && !sketch.is_exact() {
+        let Counted { cells, shape, .. } = self.counted;
+        if self.loose.is_empty() && cells.is_some() {
             return self.counted.row(row);
         }
-        let cells = scratch(self.counted.space, shape.width());
-        match &sketch.counters {
-            Some(counters) => counters.cells.copy_to(shape.row(row).start, cells),
-            None => cells.fill(0.0),
+        let spilled = scratch(self.counted.space, shape.width());
+        match cells {
+            Some(cells) => cells.copy_to(shape.row(row).start, spilled),
+            None => spilled.fill(0.0),
         }
-        for (slot, &value) in self.loose.slots.row(row).zip(self.loose.values) {
-            cells[slot.bucket()] += slot.signed(value);
-        }
-        cells
+        self.loose.add_to(row, spilled);
+        spilled
     }
 }
 
 pub struct Counted<'a, H: Host> {
-    sketch: &'a View<'a>,
+    cells: Option<&'a Cells<'a>>,
     shape: Shape,
     space: &'a mut Buffer<f64, H>,
 }
 
 impl<H: Host> Counted<'_, H> {
-    /// Empty if the sketch has no counters.
+    /// A row as it is stored.
+    #[inline]
+    pub fn run(&self, row: usize) -> Run<'_> {
+        Run(self.cells.copied().unwrap_or(Cells::Plain(&[])), self.shape.row(row).start)
+    }
+
+    /// A row unpacked, which is empty if the sketch has no counters.
     #[inline]
     pub fn row(&mut self, row: usize) -> &[f64] {
         self.space.allocator().check_interrupts();
-        self.cells(self.shape.row(row))
+        self.cells.map_or(&[], |cells| cells.slice(self.shape.row(row), self.space))
     }
 
     #[inline]
     pub fn cell(&mut self, row: usize, bucket: usize) -> f64 {
         let index = self.shape.row(row).start + bucket;
-        self.cells(index..index + 1).first().copied().unwrap_or(0.0)
-    }
-
-    #[inline]
-    fn cells(&mut self, range: std::ops::Range<usize>) -> &[f64] {
-        self.sketch.counters.as_ref().map_or(&[], |counters| counters.cells.slice(range, self.space))
-    }
-}
-
-/// Kept keys that must meet the other side through the hashes.
-pub struct Loose<'a> {
-    pub slots: Slots<'a>,
-    values: &'a [f64],
-}
-
-impl Loose<'_> {
-    /// Their inner product with a row of counters.
-    #[inline]
-    pub fn dot(&self, row: usize, cells: &[f64]) -> f64 {
-        self.slots.row(row).zip(self.values).map(|(slot, &value)| slot.signed(value) * cells[slot.bucket()]).sum()
+        self.cells.map_or(0.0, |cells| cells.slice(index..index + 1, self.space)[0])
     }
 }
 
@@ -107,7 +103,7 @@ pub fn median(shape: Shape, mut estimate: impl FnMut(usize) -> Option<f64>) -> O
         }
         // An insertion sort without branches, as there are few rows and their order is random.
         for held in &mut sorted[..len] {
-            (*held, value) = (value.min(*held), value.max(*held));
+            (*held, value) = (if value < *held { value } else { *held }, if *held < value { value } else { *held });
         }
         sorted[len] = value;
         len += 1;

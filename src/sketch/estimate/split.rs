@@ -1,79 +1,119 @@
 //! Sorting two sketches' kept keys into those they share and those they don't.
 
-use crate::sketch::host::scratch;
-use crate::sketch::kept::KeptBuffers;
-use crate::sketch::{Buffer, Host, Kept};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u64x8};
+use fearless_simd_macros::simd;
 
-#[derive(Default)]
+use crate::sketch::host::scratch;
+use crate::sketch::lanes::Mover;
+use crate::sketch::{Buffer, Entry, Host, Kept};
+
+/// One side's kept keys.
+#[derive(Clone, Copy, Default)]
 pub struct Split<'a> {
-    /// Each side's values for the keys that both keep.
-    pub shared: [&'a [f64]; 2],
-    /// The keys that only this side keeps.
-    pub own: [Kept<'a>; 2],
+    /// Its values for the keys that both keep.
+    pub shared: &'a [f64],
+    /// The keys that only it keeps.
+    pub own: &'a [Entry],
 }
 
-pub struct Splitter<H: Host> {
-    shared: [Buffer<f64, H>; 2],
-    own: [KeptBuffers<H>; 2],
+pub struct Splitter<H: Host>([Side<H>; 2]);
+
+struct Side<H: Host> {
+    /// A bit for each key, set if it is shared.
+    marks: Buffer<u8, H>,
+    shared: Buffer<f64, H>,
+    own: Buffer<Entry, H>,
 }
 
 impl<H: Host> Splitter<H> {
     pub fn new(host: H) -> Self {
-        Self { shared: [(); 2].map(|()| Buffer::new_in(host)), own: [(); 2].map(|()| KeptBuffers::new(host)) }
+        Self([(); 2].map(|()| Side {
+            marks: Buffer::new_in(host),
+            shared: Buffer::new_in(host),
+            own: Buffer::new_in(host),
+        }))
     }
 
-    pub fn split<'a>(&'a mut self, a: Kept<'a>, b: Kept<'a>) -> Split<'a> {
-        if a.is_empty() || b.is_empty() {
-            return Split { own: [a, b], ..Split::default() };
+    #[inline]
+    pub fn split(&mut self, a: Kept, b: Kept) -> [Split<'_>; 2] {
+        if a.is_empty() && b.is_empty() {
+            return Default::default();
         }
-        let ([shared_a, shared_b], [own_a, own_b]) = (&mut self.shared, &mut self.own);
-        let (mut side_a, mut side_b) = (Side::new(a, shared_a, own_a), Side::new(b, shared_b, own_b));
-
-        // Which key is smaller is a coin toss, so this loop has no branch that depends on it.
-        let mut shared = 0;
-        while let (Some(&key_a), Some(&key_b)) = (a.keys.get(side_a.next), b.keys.get(side_b.next)) {
-            side_a.note(shared);
-            side_b.note(shared);
-            side_a.next += usize::from(key_a <= key_b);
-            side_b.next += usize::from(key_b <= key_a);
-            shared += usize::from(key_a == key_b);
-        }
-        let ((shared_a, own_a), (shared_b, own_b)) = (side_a.finish(shared), side_b.finish(shared));
-        Split { shared: [shared_a, shared_b], own: [own_a, own_b] }
+        dispatch!(Level::new(), simd => split(simd, &mut self.0, a, b))
     }
 }
 
-struct Side<'a> {
-    kept: Kept<'a>,
-    next: usize,
-    shared: &'a mut [f64],
-    own_keys: &'a mut [u64],
-    own_values: &'a mut [f64],
+#[simd]
+fn split<'a, S: Simd, H: Host>(simd: S, [side_a, side_b]: &'a mut [Side<H>; 2], a: Kept, b: Kept) -> [Split<'a>; 2] {
+    let (marks_a, marks_b) =
+        (scratch(&mut side_a.marks, a.len().div_ceil(8)), scratch(&mut side_b.marks, b.len().div_ceil(8)));
+    marks_a.fill(0);
+    marks_b.fill(0);
+
+    // A merge of eight keys against eight at a time. Which side moves on is a coin toss, so it is no branch.
+    let (keys_a, keys_b, mut i, mut j) = (Groups::of(a.keys), Groups::of(b.keys), 0, 0);
+    while i < marks_a.len() && j < marks_b.len() {
+        let (keys_a, keys_b) = (keys_a.get(i), keys_b.get(j));
+        marks_a[i] |= among(simd, keys_a, keys_b);
+        marks_b[j] |= among(simd, keys_b, keys_a);
+        i += usize::from(keys_a[7] <= keys_b[7]);
+        j += usize::from(keys_b[7] <= keys_a[7]);
+    }
+    [side_a.sort(simd, a), side_b.sort(simd, b)]
 }
 
-impl<'a> Side<'a> {
-    #[inline(always)]
-    fn new<H: Host>(kept: Kept<'a>, shared: &'a mut Buffer<f64, H>, own: &'a mut KeptBuffers<H>) -> Self {
-        let len = kept.len();
-        let kept = Kept { values: &kept.values[..len], ..kept };
-        let (own_keys, own_values) = (scratch(&mut own.keys, len), scratch(&mut own.values, len));
-        Self { kept, next: 0, shared: scratch(shared, len), own_keys, own_values }
-    }
+/// Words in groups of eight. The last word is repeated to fill the last group.
+struct Groups<'a> {
+    whole: &'a [[u64; 8]],
+    last: [u64; 8],
+}
 
-    /// Writes the next key down both as shared and as its own. The wrong one is overwritten later.
+impl<'a> Groups<'a> {
     #[inline(always)]
-    fn note(&mut self, shared: usize) {
-        let (key, value) = (self.kept.keys[self.next], self.kept.values[self.next]);
-        self.shared[shared] = value;
-        self.own_keys[self.next - shared] = key;
-        self.own_values[self.next - shared] = value;
+    fn of(words: &'a [u64]) -> Self {
+        let (whole, rest) = words.as_chunks();
+        Self { whole, last: std::array::from_fn(|lane| rest.get(lane).or(rest.last()).copied().unwrap_or(0)) }
     }
 
     #[inline(always)]
-    fn finish(self, shared: usize) -> (&'a [f64], Kept<'a>) {
-        let (done, len) = (self.next - shared, self.kept.len() - shared);
-        self.own_keys[done..len].copy_from_slice(&self.kept.keys[self.next..]);
-        self.own_values[done..len].copy_from_slice(&self.kept.values[self.next..]);
-        (&self.shared[..shared], Kept { keys: &self.own_keys[..len], values: &self.own_values[..len] })
+    fn get(&self, index: usize) -> &[u64; 8] {
+        self.whole.get(index).unwrap_or(&self.last)
+    }
+}
+
+/// Marks the keys that are also among the others.
+#[inline(always)]
+fn among<S: Simd>(simd: S, keys: &[u64; 8], others: &[u64; 8]) -> u8 {
+    let keys = u64x8::load_array_ref(simd, keys);
+    let mut least = keys ^ others[0];
+    for &other in &others[1..] {
+        least = least.min(keys ^ other);
+    }
+    least.simd_eq(0).to_bitmask() as u8
+}
+
+impl<H: Host> Side<H> {
+    #[inline(always)]
+    fn sort<S: Simd>(&mut self, simd: S, kept: Kept) -> Split<'_> {
+        let room = kept.len() + 8;
+        let (shared, own) = (scratch(&mut self.shared, room), scratch(&mut self.own, room));
+        let (mover, mut shared_len, mut own_len) = (Mover::new(simd), 0, 0);
+        let (keys, values) = (Groups::of(kept.keys), Groups::of(bytemuck::cast_slice(kept.values)));
+        for (index, &marks) in self.marks[..kept.len().div_ceil(8)].iter().enumerate() {
+            let (keys, values) =
+                (u64x8::load_array_ref(simd, keys.get(index)), u64x8::load_array_ref(simd, values.get(index)));
+            mover
+                .compress(values, marks)
+                .store_slice(bytemuck::cast_slice_mut(&mut shared[shared_len..shared_len + 8]));
+            let (first, second) = mover.compress(keys, !marks).interleave(mover.compress(values, !marks));
+            first.store_slice(bytemuck::cast_slice_mut(&mut own[own_len..own_len + 4]));
+            second.store_slice(bytemuck::cast_slice_mut(&mut own[own_len + 4..own_len + 8]));
+
+            let real = !u8::MAX.unbounded_shl((kept.len() - 8 * index).min(8) as u32);
+            shared_len += (marks & real).count_ones() as usize;
+            own_len += (!marks & real).count_ones() as usize;
+        }
+        Split { shared: &shared[..shared_len], own: &own[..own_len] }
     }
 }

@@ -1,81 +1,81 @@
-//! Sums over two rows. The order of additions is fixed, so every CPU gives the same bits.
+//! Sums over two runs of numbers. The order of operations is fixed, so the result has
+//! the same bits on every CPU, and whether or not a run was read packed.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
-pub fn dot(x: &[f64], y: &[f64]) -> f64 {
-    let [xy] = dispatch!(Level::new(), simd => sum::<_, Product, 1>(simd, x, y));
-    xy
+use crate::sketch::counters::Cells;
+
+/// What a pair of numbers adds to each of `N` sums.
+pub trait Terms<const N: usize> {
+    fn of<S: Simd>(x: f64x8<S>, y: f64x8<S>) -> [f64x8<S>; N];
 }
 
-pub fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
-    let [squares] = dispatch!(Level::new(), simd => sum::<_, SquaredDifference, 1>(simd, x, y));
-    squares
-}
-
+pub struct Dot;
+pub struct SquaredDistance;
 /// The inner product and the two squared norms.
-pub fn moments(x: &[f64], y: &[f64]) -> [f64; 3] {
-    dispatch!(Level::new(), simd => sum::<_, Moments, 3>(simd, x, y))
-}
+pub struct Moments;
 
-/// A float or a vector of them.
-trait Number: Copy + std::ops::Mul<Output = Self> + std::ops::Sub<Output = Self> {}
-impl<T: Copy + std::ops::Mul<Output = T> + std::ops::Sub<Output = T>> Number for T {}
-
-/// What a pair of cells adds to each of `N` sums.
-trait Terms<const N: usize> {
-    fn of<T: Number>(x: T, y: T) -> [T; N];
-}
-
-struct Product;
-struct SquaredDifference;
-struct Moments;
-
-impl Terms<1> for Product {
+impl Terms<1> for Dot {
     #[inline(always)]
-    fn of<T: Number>(x: T, y: T) -> [T; 1] {
+    fn of<S: Simd>(x: f64x8<S>, y: f64x8<S>) -> [f64x8<S>; 1] {
         [x * y]
     }
 }
 
-impl Terms<1> for SquaredDifference {
+impl Terms<1> for SquaredDistance {
     #[inline(always)]
-    fn of<T: Number>(x: T, y: T) -> [T; 1] {
+    fn of<S: Simd>(x: f64x8<S>, y: f64x8<S>) -> [f64x8<S>; 1] {
         [(x - y) * (x - y)]
     }
 }
 
 impl Terms<3> for Moments {
     #[inline(always)]
-    fn of<T: Number>(x: T, y: T) -> [T; 3] {
+    fn of<S: Simd>(x: f64x8<S>, y: f64x8<S>) -> [f64x8<S>; 3] {
         [x * y, x * x, y * y]
     }
 }
 
+/// Cells from an index on.
+#[derive(Clone, Copy)]
+pub struct Run<'a>(pub Cells<'a>, pub usize);
+
+impl<'a> From<&'a [f64]> for Run<'a> {
+    fn from(cells: &'a [f64]) -> Self {
+        Self(Cells::Plain(cells), 0)
+    }
+}
+
+pub fn dot(x: &[f64], y: &[f64]) -> f64 {
+    of::<Dot, 1>(x, y)[0]
+}
+
+#[inline]
+pub fn of<'a, T: Terms<N>, const N: usize>(x: impl Into<Run<'a>>, y: &[f64]) -> [f64; N] {
+    if y.is_empty() { [0.0; N] } else { dispatch!(Level::new(), simd => sum::<_, T, N>(simd, &x.into(), y)) }
+}
+
 #[simd]
-fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &[f64], y: &[f64]) -> [f64; N] {
-    let ((x_blocks, x_rest), (y_blocks, y_rest)) = (x.as_chunks::<16>(), y.as_chunks::<16>());
-    // Two sets of lanes, so that one adds while the other waits.
-    let mut lanes = [[f64x8::splat(simd, 0.0); N]; 2];
-    for (x, y) in x_blocks.iter().zip(y_blocks) {
-        for (half, lanes) in lanes.iter_mut().enumerate() {
-            let terms =
-                T::of(f64x8::from_slice(simd, &x[8 * half..][..8]), f64x8::from_slice(simd, &y[8 * half..][..8]));
-            for i in 0..N {
-                lanes[i] += terms[i];
+fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &Run, y: &[f64]) -> [f64; N] {
+    let (Run(x, start), (groups, rest)) = (x, y.as_chunks());
+    let last = [x.padded(start + 8 * groups.len(), rest.len()), Cells::Plain(rest).padded(0, rest.len())];
+    let mut lanes = T::of(last[0].simd_into(simd), last[1].simd_into(simd));
+    x.zip(
+        simd,
+        *start,
+        groups.iter(),
+        #[inline(always)]
+        |y, x| {
+            for (lanes, term) in lanes.iter_mut().zip(T::of(x, f64x8::load_array_ref(simd, y))) {
+                *lanes += term;
             }
-        }
-    }
+        },
+    );
     let mut sums = [0.0; N];
-    for i in 0..N {
-        sums[i] = (lanes[0][i] + lanes[1][i]).reduce_sum();
-    }
-    for (&x, &y) in x_rest.iter().zip(y_rest) {
-        let terms = T::of(x, y);
-        for i in 0..N {
-            sums[i] += terms[i];
-        }
+    for (sum, lanes) in sums.iter_mut().zip(lanes) {
+        *sum = lanes.reduce_sum();
     }
     sums
 }

@@ -1,48 +1,48 @@
 //! The stored form, which `docs/format.md` specifies byte by byte:
 //! a header, the kept keys, their values, the counters, and a checksum.
 
-mod bits;
 mod column;
 mod numbers;
 mod wire;
 
+use fearless_simd::{Level, dispatch};
 pub(super) use numbers::Numbers;
 pub(super) use wire::{Wire, WorkerState};
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::column::Column;
+use self::column::{Column, OutlierSpace};
 use self::wire::{CUT_SHORT, SketchHeader};
 use super::counters::{Cells, CounterView};
 use super::error::finite_result;
 use super::host::scratch;
 use super::kept::KeptBuffers;
-use super::{Buffer, Error, Frame, Host, Result, Shape, View};
+use super::{Buffer, Error, Frame, Host, Result, Shape, Sketch, View};
 
 const MAGIC: u8 = b'A';
 pub const VERSION: u8 = 1;
 
-/// Appends the one stored form of this sketch to `out`.
-pub fn encode<H: Host>(sketch: &View, out: &mut Buffer<u8, H>) -> Result<()> {
-    let start = out.len();
+/// Appends the one stored form of this sketch to `out`. Taking the sketch lets it pack in place.
+pub fn encode<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
+    let Sketch { frame, skimmed, mut kept, counters } = sketch;
+    let (frame, start) = (frame.get(), out.len());
     out.extend([MAGIC, VERSION]);
     SketchHeader {
-        shape: sketch.frame.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
-        seed: sketch.frame.seed,
-        key_type: sketch.frame.key_type,
+        shape: frame.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
+        seed: frame.seed,
+        key_type: frame.key_type,
         // With counters and no kept keys it can never keep one again, so it is a plain sketch.
-        skimmed: sketch.skimmed && (sketch.is_exact() || !sketch.kept.is_empty()),
-        kept_keys: sketch.kept.len() as u32,
-        counted_total: sketch.counters.map(|counters| finite_result("total", counters.total)).transpose()?,
+        skimmed: skimmed && (counters.is_none() || !kept.keys.is_empty()),
+        kept_keys: kept.keys.len() as u32,
+        counted_total: counters.as_ref().map(|counters| finite_result("total", counters.total)).transpose()?,
     }
     .put(out);
 
-    if !sketch.kept.is_empty() {
-        column::put_ascending(sketch.kept.keys, 0, out);
-        numbers::put(sketch.kept.values, out)?;
+    if !kept.keys.is_empty() {
+        column::put_ascending(&mut kept.keys, out);
+        numbers::put(&mut kept.values, out)?;
     }
-    if let Some(counters) = &sketch.counters {
-        let mut space = Buffer::new_in(*out.allocator());
-        numbers::put(counters.cells.slice(0..sketch.frame.shape().cells(), &mut space), out)?;
+    if let Some(mut counters) = counters {
+        numbers::put(&mut counters.cells, out)?;
     }
     let checksum = xxh3_64(&out[start..]);
     out.extend(checksum.to_le_bytes());
@@ -89,12 +89,12 @@ impl<'a> Summary<'a> {
 /// Opens stored sketches, reusing its memory from one to the next.
 pub struct Decoder<H: Host> {
     kept: KeptBuffers<H>,
-    outliers: Buffer<u64, H>,
+    outliers: OutlierSpace<H>,
 }
 
 impl<H: Host> Decoder<H> {
     pub fn new(host: H) -> Self {
-        Self { kept: KeptBuffers::new(host), outliers: Buffer::new_in(host) }
+        Self { kept: KeptBuffers::new(host), outliers: OutlierSpace::new(host) }
     }
 
     /// Decodes the kept keys and leaves the counters packed.
@@ -103,7 +103,12 @@ impl<H: Host> Decoder<H> {
     pub fn open<'a>(&'a mut self, mut bytes: &'a [u8]) -> Result<View<'a>> {
         let Summary { frame, skimmed, kept_keys, counted_total } = Summary::take(&mut bytes)?;
         if kept_keys > 0 {
-            bytes = self.read_kept(bytes, kept_keys)?;
+            // Rounding up to whole groups spares the readers a last, partial one.
+            let room = kept_keys.next_multiple_of(8);
+            let gaps = Column::take(&mut bytes, kept_keys, &mut self.outliers)?;
+            let keys = scratch(&mut self.kept.keys, room);
+            dispatch!(Level::new(), simd => column::accumulate_gaps(simd, &gaps, keys));
+            Numbers::take(&mut bytes, kept_keys, &mut self.outliers)?.read(0, scratch(&mut self.kept.values, room));
         }
         let mut counters = None;
         if let Some(total) = counted_total {
@@ -111,20 +116,6 @@ impl<H: Host> Decoder<H> {
             counters = Some(CounterView { cells: Cells::Packed(numbers), total });
         }
         Ok(View { frame, skimmed, kept: self.kept.first(kept_keys), counters })
-    }
-
-    /// Returns the bytes that follow.
-    #[inline]
-    fn read_kept<'a>(&mut self, bytes: &'a [u8], len: usize) -> Result<&'a [u8]> {
-        let mut rest = bytes;
-        let gaps = Column::take(&mut rest, len, &mut self.outliers)?;
-        let keys = scratch(&mut self.kept.keys, len);
-        gaps.read(keys);
-        column::accumulate_gaps(keys);
-
-        let mut rest = &bytes[bytes.len() - rest.len()..];
-        Numbers::take(&mut rest, len, &mut self.outliers)?.read(0, scratch(&mut self.kept.values, len));
-        Ok(&bytes[bytes.len() - rest.len()..])
     }
 }
 
@@ -151,7 +142,7 @@ pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
     require(!sketch.kept.values.contains(&0.0), "it keeps a key whose value is zero")?;
 
     let mut canonical = Buffer::with_capacity_in(bytes.len() + size_of::<u64>(), host);
-    require(encode(&sketch, &mut canonical).is_ok(), "it holds a number that is not finite")?;
+    require(encode(Sketch::copy_of(&sketch, host), &mut canonical).is_ok(), "it holds a number that is not finite")?;
     require(canonical[..] == *bytes, "it is not in canonical form")
 }
 

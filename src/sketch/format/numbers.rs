@@ -3,16 +3,16 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
-use super::column::{self, Column};
+use super::column::{self, Column, OutlierSpace};
 use super::wire::{Scale, Wire};
-use crate::sketch::host::zeroed;
 use crate::sketch::{Buffer, Error, Host, Result};
 
-/// The integers stay below 2^51 in magnitude, so that with a sign they fit in a mantissa.
-const INTEGER_BITS: i16 = 51;
+/// The integers stay below 2^50 in magnitude, so that with their bias they fit in a [`carrier`].
+const INTEGER_BITS: i16 = 50;
 
 /// The exponents of the largest magnitude for which no step below over- or underflows.
 const TOP_EXPONENTS: RangeInclusive<i16> = -900..=900;
@@ -25,7 +25,11 @@ pub struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     #[inline]
-    pub(super) fn take<H: Host>(input: &mut &'a [u8], len: usize, space: &'a mut Buffer<u64, H>) -> Result<Self> {
+    pub(super) fn take<'i: 'a, H: Host>(
+        input: &mut &'i [u8],
+        len: usize,
+        space: &'a mut OutlierSpace<H>,
+    ) -> Result<Self> {
         let Scale(exponent) = Scale::take(input)?;
         let exponents = TOP_EXPONENTS.start() - INTEGER_BITS..=*TOP_EXPONENTS.end();
         if exponent.is_some_and(|exponent| !exponents.contains(&exponent)) {
@@ -34,60 +38,97 @@ impl<'a> Numbers<'a> {
         Ok(Self { column: Column::take(input, len, space)?, unit: exponent.map(power_of_two) })
     }
 
+    /// Pairs each item with the next eight numbers from `start` on.
+    #[inline(always)]
+    pub fn zip<S: Simd, T>(
+        &self,
+        simd: S,
+        start: usize,
+        items: impl ExactSizeIterator<Item = T>,
+        mut visit: impl FnMut(T, f64x8<S>),
+    ) {
+        // Raw floats need nothing added to their bits, and nothing taken from their values.
+        let (carrier, unit) = self.unit.map_or((0.0, 0.0), |unit| (carrier(unit), unit));
+        let zero_point = carrier + unit * self.column.bias() as f64;
+        self.column.zip(
+            simd,
+            start,
+            carrier.to_bits(),
+            items,
+            #[inline(always)]
+            |item, carried| visit(item, carried.bitcast::<f64x8<S>>() - zero_point),
+        );
+    }
+
     /// Fills `out` from number `start` on.
     #[inline]
     pub fn read(&self, start: usize, out: &mut [f64]) {
-        self.column.field.unpack(self.column.packed, start, self.unit, bytemuck::cast_slice_mut(out));
-        if let Some(unit) = self.unit {
-            self.column.patch(start, out, |number, excess| *number += excess as i64 as f64 * unit);
+        #[simd]
+        fn read_groups<S: Simd>(simd: S, numbers: &Numbers, start: usize, out: &mut [[f64; 8]]) {
+            numbers.zip(
+                simd,
+                start,
+                out.iter_mut(),
+                #[inline(always)]
+                |group, numbers| numbers.store_array(group),
+            );
+        }
+        let read = |start, groups: &mut _| dispatch!(Level::new(), simd => read_groups(simd, self, start, groups));
+        let (groups, rest) = out.as_chunks_mut();
+        read(start, groups);
+        if !rest.is_empty() {
+            let mut last = [[0.0; 8]];
+            read(start + 8 * groups.len(), &mut last);
+            rest.copy_from_slice(&last[0][..rest.len()]);
         }
     }
 }
 
-/// Fails if a number is not finite, which is how every overflow in a sketch comes to light.
-pub fn put<H: Host>(numbers: &[f64], out: &mut Buffer<u8, H>) -> Result<()> {
-    let mut words = zeroed(numbers.len(), *out.allocator());
-    let exponent = dispatch!(Level::new(), simd => to_words(simd, numbers, &mut words))?;
+/// Uses the numbers as working space. Fails if one is not finite, which is how every overflow comes to light.
+pub fn put<H: Host>(numbers: &mut [f64], out: &mut Buffer<u8, H>) -> Result<()> {
+    let exponent = dispatch!(Level::new(), simd => to_words(simd, numbers))?;
+    let words = bytemuck::cast_slice_mut(numbers);
+    out.allocator().check_interrupts();
     Scale(exponent).put(out);
     match exponent {
-        Some(_) => column::put_integers(&words, 0, out),
-        None => column::put_words(&words, out),
+        Some(_) => column::put_integers(words, out),
+        None => column::put_words(words, out),
     }
     Ok(())
 }
 
-/// Gives integers and the largest exponent that makes them so, or else the floats' bits.
+/// A float whose last bit is worth `unit`, with room on both sides: adding to its bits adds units to it.
+fn carrier(unit: f64) -> f64 {
+    1.5 * (1_u64 << 52) as f64 * unit
+}
+
+/// Turns the numbers' bits into integers, if it can, and returns the largest exponent that does it.
 #[simd]
-fn to_words<S: Simd>(_: S, numbers: &[f64], words: &mut [u64]) -> Result<Option<i16>> {
+fn to_words<S: Simd>(_: S, numbers: &mut [f64]) -> Result<Option<i16>> {
     let largest = numbers.iter().fold(0, |largest, number| number.abs().to_bits().max(largest));
     if largest >= f64::INFINITY.to_bits() {
         return Err(Error::Overflow("a value in the sketch"));
     }
-    if largest == 0 {
-        return Ok(Some(0));
-    }
-
     let top_exponent = (largest >> 52) as i16 - 1023;
-    if TOP_EXPONENTS.contains(&top_exponent) {
+    if largest == 0 || TOP_EXPONENTS.contains(&top_exponent) {
         // Adding the carrier rounds to the finest unit that fits, and leaves the integer in the mantissa.
-        let finest = top_exponent + 1 - INTEGER_BITS;
-        let carrier = 1.5 * power_of_two(finest + 52);
-        let (mut exact, mut any) = (true, 0);
-        for (word, &number) in words.iter_mut().zip(numbers) {
-            let carried = number + carrier;
-            *word = carried.to_bits().wrapping_sub(carrier.to_bits());
-            exact &= carried - carrier == number;
-            any |= *word;
+        let finest = if largest == 0 { 0 } else { top_exponent + 1 - INTEGER_BITS };
+        let carrier = carrier(power_of_two(finest));
+        let units = |number: f64| (number + carrier).to_bits().wrapping_sub(carrier.to_bits()) as i64;
+        let (mut rounded_off, mut any) = (0, 0);
+        for &number in &*numbers {
+            rounded_off |= (number + carrier - carrier - number).abs().to_bits();
+            any |= units(number);
         }
-        if exact {
-            let zeros = any.trailing_zeros();
-            words.iter_mut().for_each(|word| *word = (*word as i64 >> zeros) as u64);
+        if rounded_off == 0 {
+            let zeros = any.trailing_zeros() % 64;
+            numbers.iter_mut().for_each(|number| *number = f64::from_bits((units(*number) >> zeros) as u64));
             return Ok(Some(finest + zeros as i16));
         }
     }
 
     // Adding zero makes -0 into 0.
-    words.iter_mut().zip(numbers).for_each(|(word, number)| *word = (number + 0.0).to_bits());
+    numbers.iter_mut().for_each(|number| *number += 0.0);
     Ok(None)
 }
 

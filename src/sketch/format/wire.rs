@@ -22,13 +22,6 @@ pub struct SketchHeader<'a> {
     pub counted_total: Option<f64>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct ColumnHeader {
-    pub bits: u8,
-    pub signed: bool,
-    pub outliers: u32,
-}
-
 /// Precedes a column of numbers: the power of two that they are multiples of, or none for raw floats.
 #[derive(Serialize, Deserialize)]
 pub struct Scale(pub Option<i16>);
@@ -42,7 +35,7 @@ pub struct WorkerState<'a> {
     pub spilled: Option<(&'a [u8], usize)>,
 }
 
-/// Reading and writing for each of the above.
+/// Reading and writing a header.
 pub trait Wire<'a>: Serialize + Deserialize<'a> {
     #[inline]
     fn put<H: Host>(&self, out: &mut Buffer<u8, H>) {

@@ -14,6 +14,8 @@ enum Path {
     #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::Avx512),
     #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
     Pclmul(fearless_simd::Sse4_2),
     #[cfg(target_arch = "aarch64")]
     Pmull(fearless_simd::Neon),
@@ -26,6 +28,8 @@ impl Kernel {
         let paths = [
             #[cfg(target_arch = "x86_64")]
             Level::new().as_avx512().map(Path::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            Level::new().as_avx2().filter(|_| is_x86_feature_detected!("vpclmulqdq")).map(Path::Avx2),
             #[cfg(target_arch = "x86_64")]
             Level::new().as_sse4_2().filter(|_| is_x86_feature_detected!("pclmulqdq")).map(Path::Pclmul),
             #[cfg(target_arch = "aarch64")]
@@ -44,6 +48,8 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             Path::Avx512(_) => "AVX-512",
             #[cfg(target_arch = "x86_64")]
+            Path::Avx2(_) => "AVX2 with VPCLMULQDQ",
+            #[cfg(target_arch = "x86_64")]
             Path::Pclmul(_) => "PCLMULQDQ",
             #[cfg(target_arch = "aarch64")]
             Path::Pmull(_) => "PMULL",
@@ -56,6 +62,9 @@ impl Kernel {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
             Path::Avx512(simd) => x86::avx512(simd, job),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: only `available` makes this path, having found both features.
+            Path::Avx2(simd) => unsafe { x86::avx2(simd, job) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `available` makes this path, having found both features.
             Path::Pclmul(simd) => unsafe { x86::pclmul(simd, job) },
@@ -72,7 +81,7 @@ mod x86 {
     use std::arch::x86_64::*;
 
     use fearless_simd::prelude::*;
-    use fearless_simd::{Sse4_2, kernel, u64x2, u64x8};
+    use fearless_simd::{Avx2, Sse4_2, kernel, u64x2, u64x4, u64x8};
 
     use super::{Job, evaluate};
 
@@ -85,6 +94,15 @@ mod x86 {
             });
         }
     );
+
+    #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave,vpclmulqdq")]
+    pub fn avx2(simd: Avx2, job: Job) {
+        evaluate(simd, job, |a: u64x4<_>, b| {
+            let even = _mm256_clmulepi64_epi128::<0x00>(a.into(), b.into());
+            let odd = _mm256_clmulepi64_epi128::<0x11>(a.into(), b.into());
+            [_mm256_unpacklo_epi64(even, odd).simd_into(simd), _mm256_unpackhi_epi64(even, odd).simd_into(simd)]
+        });
+    }
 
     #[target_feature(enable = "fxsr,sse4.2,cmpxchg16b,popcnt,pclmulqdq")]
     pub fn pclmul(simd: Sse4_2, job: Job) {

@@ -24,7 +24,15 @@ pub struct Hasher<H: Host> {
     seed: i64,
     kernel: Kernel,
     rows: Buffer<Cubic, H>,
-    slots: Buffer<u64, H>,
+    placed: Buffer<Placed, H>,
+}
+
+/// A value with its key's sign, and the bucket that it goes to.
+#[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Placed {
+    pub bucket: usize,
+    pub value: f64,
 }
 
 impl<H: Host> Hasher<H> {
@@ -32,7 +40,7 @@ impl<H: Host> Hasher<H> {
         // Rows draw in turn, so dropping the last rows leaves the others as they were.
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
         let rows = collect((0..shape.depth()).map(|_| std::array::from_fn(|_| random.next_u64())), host);
-        Self { shape, seed, kernel: Kernel::fastest(), rows, slots: Buffer::new_in(host) }
+        Self { shape, seed, kernel: Kernel::fastest(), rows, placed: Buffer::new_in(host) }
     }
 
     /// Picks a CPU path by hand, for tests and benchmarks.
@@ -50,58 +58,59 @@ impl<H: Host> Hasher<H> {
     }
 
     #[inline]
-    pub fn slots(&mut self, keys: &[u64]) -> Slots<'_> {
-        let stride = keys.len().next_multiple_of(MAX_LANES);
-        let slots = scratch(&mut self.slots, stride * self.rows.len());
-        self.kernel.run(Job { keys, rows: &self.rows, width: self.shape.width() as u64, stride, slots });
-        Slots { slots, stride, len: keys.len() }
+    pub fn place(&mut self, entries: &[Entry]) -> Placement<'_> {
+        let stride = entries.len().next_multiple_of(MAX_LANES);
+        let placed = scratch(&mut self.placed, stride * self.rows.len());
+        self.kernel.run(Job { entries, rows: &self.rows, width: self.shape.width() as u32, stride, placed });
+        Placement { placed, stride, len: entries.len() }
     }
 
     /// Adds each value, with its sign, to its key's cell in every row.
     pub fn scatter(&mut self, entries: &[Entry], cells: &mut [f64]) {
         let (width, host) = (self.shape.width(), *self.rows.allocator());
-        let mut keys = [0; BATCH];
         for batch in entries.chunks(BATCH) {
-            keys.iter_mut().zip(batch).for_each(|(key, entry)| *key = entry.key);
-            let slots = self.slots(&keys[..batch.len()]);
-            for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
-                for (slot, entry) in slots.row(row).zip(batch) {
-                    cells[slot.bucket()] += slot.signed(entry.value);
-                }
-            }
+            let placement = self.place(batch);
+            cells.chunks_exact_mut(width).enumerate().for_each(|(row, cells)| placement.add_to(row, cells));
             host.check_interrupts();
         }
     }
 }
 
-/// The slots of some keys in every row.
+/// Where some entries land in every row.
 #[derive(Default)]
-pub struct Slots<'a> {
-    slots: &'a [u64],
+pub struct Placement<'a> {
+    placed: &'a [Placed],
     stride: usize,
     len: usize,
 }
 
-impl Slots<'_> {
-    /// One slot for each key, in the order of the keys.
-    #[inline]
-    pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = Slot> {
-        self.slots[row * self.stride..][..self.len].iter().copied().map(Slot)
+impl Placement<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
     }
-}
 
-/// A bucket in the low half, and a sign where an `f64` has it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Slot(u64);
-
-impl Slot {
+    /// In the order of the entries.
     #[inline]
-    pub fn bucket(self) -> usize {
-        self.0 as u32 as usize
+    pub fn row(&self, row: usize) -> &[Placed] {
+        &self.placed[row * self.stride..][..self.len]
     }
 
     #[inline]
-    pub fn signed(self, value: f64) -> f64 {
-        f64::from_bits(value.to_bits() ^ (self.0 & 1 << 63))
+    pub fn add_to(&self, row: usize, cells: &mut [f64]) {
+        self.row(row).iter().for_each(|placed| cells[placed.bucket] += placed.value);
+    }
+
+    /// The inner product with a row of counters.
+    #[inline]
+    pub fn dot(&self, row: usize, cells: &[f64]) -> f64 {
+        // Four sums take turns, so that none waits for the last addition.
+        let (fours, rest) = self.row(row).as_chunks::<4>();
+        let mut sums = [0.0; 4];
+        let mut add = |placed: &[Placed]| {
+            sums.iter_mut().zip(placed).for_each(|(sum, placed)| *sum += placed.value * cells[placed.bucket])
+        };
+        fours.iter().for_each(|four| add(four));
+        add(rest);
+        sums.iter().sum()
     }
 }

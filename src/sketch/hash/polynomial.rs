@@ -2,18 +2,23 @@
 
 use fearless_simd::prelude::*;
 
+use super::Placed;
+use crate::sketch::Entry;
+
 pub const MAX_LANES: usize = 8;
 
-/// The coefficients of 1, x, x^2 and x^3.
+/// `[c0, c1, c2, c3]` stands for c0 + (x + c1)(x^2 + c2) + c3 x^3.
+///
+/// Each cubic has just one such form, and it takes two multiplications where the usual one takes three.
 pub type Cubic = [u64; 4];
 
 pub struct Job<'a> {
-    pub keys: &'a [u64],
+    pub entries: &'a [Entry],
     pub rows: &'a [Cubic],
-    pub width: u64,
-    /// From one row of `slots` to the next: the keys, rounded up to [`MAX_LANES`].
+    pub width: u32,
+    /// From one row of `placed` to the next: the entries, rounded up to [`MAX_LANES`].
     pub stride: usize,
-    pub slots: &'a mut [u64],
+    pub placed: &'a mut [Placed],
 }
 
 const MIX_ROUNDS: [(u32, u64); 2] = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb)];
@@ -28,31 +33,67 @@ pub fn mix(mut x: u64) -> u64 {
     x ^ (x >> MIX_LAST_SHIFT)
 }
 
-/// Fills the job's slots. `multiply` gives the low and high halves of each lane's carry-less product.
+/// Places the job's entries. `multiply` gives the low and high halves of each lane's carry-less product.
 #[inline(always)]
 pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, job: Job, multiply: impl Fn(V, V) -> [V; 2]) {
-    for (index, keys) in job.keys.chunks(V::LEN).enumerate() {
-        let mut x = if keys.len() == V::LEN {
-            V::from_slice(simd, keys)
-        } else {
-            V::from_fn(simd, |lane| keys[lane.min(keys.len() - 1)])
-        };
-        for (shift, factor) in MIX_ROUNDS {
-            x = (x ^ (x >> shift)) * factor;
-        }
-        x ^= x >> MIX_LAST_SHIFT;
-        let square = reduce(multiply(x, x));
-        let cube = reduce(multiply(square, x));
+    if job.entries.len() <= V::LEN {
+        in_blocks::<S, V, 1>(simd, job, multiply)
+    } else {
+        in_blocks::<S, V, 8>(simd, job, multiply)
+    }
+}
 
-        for (row, &[a0, a1, a2, a3]) in job.rows.iter().enumerate() {
-            let [low1, high1] = multiply(x, V::splat(simd, a1));
-            let [low2, high2] = multiply(square, V::splat(simd, a2));
-            let [low3, high3] = multiply(cube, V::splat(simd, a3));
-            let hash = reduce([low1 ^ low2 ^ low3, high1 ^ high2 ^ high3]) ^ a0;
-            let slot = (((hash >> 32) * job.width) >> 32) | (hash << 63);
-            slot.store_slice(&mut job.slots[row * job.stride + index * V::LEN..][..V::LEN]);
+/// One long chain of steps would leave the CPU waiting, so each step is done for several vectors in turn.
+#[inline(always)]
+fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
+    simd: S,
+    job: Job,
+    multiply: impl Fn(V, V) -> [V; 2],
+) {
+    let zeros = [V::splat(simd, 0); VECTORS];
+    let (mut xs, mut squares, mut cubes, mut values) = (zeros, zeros, zeros, zeros);
+    for (block, entries) in job.entries.chunks(VECTORS * V::LEN).enumerate() {
+        let count = entries.len().div_ceil(V::LEN);
+        for (i, entries) in entries.chunks(V::LEN).enumerate() {
+            (xs[i], values[i]) = load(simd, entries);
+            for (shift, factor) in MIX_ROUNDS {
+                xs[i] = (xs[i] ^ (xs[i] >> shift)) * factor;
+            }
+            xs[i] ^= xs[i] >> MIX_LAST_SHIFT;
+        }
+        for i in 0..count {
+            squares[i] = reduce(multiply(xs[i], xs[i]));
+        }
+        for i in 0..count {
+            cubes[i] = reduce(multiply(squares[i], xs[i]));
+        }
+        for (row, &[c0, c1, c2, c3]) in job.rows.iter().enumerate() {
+            let placed = &mut job.placed[row * job.stride + block * VECTORS * V::LEN..][..count * V::LEN];
+            for (i, placed) in bytemuck::cast_slice_mut(placed).chunks_exact_mut(2 * V::LEN).enumerate() {
+                let [low, high] = multiply(xs[i] ^ c1, squares[i] ^ c2);
+                let [cubic_low, cubic_high] = multiply(cubes[i], V::splat(simd, c3));
+                let hash = reduce([low ^ cubic_low, high ^ cubic_high]) ^ c0;
+                let buckets = ((hash >> 32) * u64::from(job.width)) >> 32;
+                let (first, second) = buckets.interleave(values[i] ^ (hash << 63));
+                first.store_slice(&mut placed[..V::LEN]);
+                second.store_slice(&mut placed[V::LEN..]);
+            }
         }
     }
+}
+
+/// The keys and the values' bits. Spare lanes repeat the first entry.
+#[inline(always)]
+fn load<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, entries: &[Entry]) -> (V, V) {
+    if entries.len() == V::LEN {
+        let (first, second) = bytemuck::cast_slice(entries).split_at(V::LEN);
+        return V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
+    }
+    let (mut keys, mut values) = (V::splat(simd, entries[0].key), V::splat(simd, entries[0].value.to_bits()));
+    for (lane, entry) in entries.iter().enumerate().skip(1) {
+        (keys[lane], values[lane]) = (entry.key, entry.value.to_bits());
+    }
+    (keys, values)
 }
 
 /// The remainder modulo t^64 + t^4 + t^3 + t + 1.

@@ -1,7 +1,7 @@
 //! Damaged and hand-made sketches, and what must hold for them. The fuzzer and the seeded tests share this.
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Entry, Error, Estimator, Heap, Mode, Result, Sketch, View, algebra, key, order};
+use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Sketch, algebra, key, order};
 
 use crate::data::Random;
 use crate::sketches::{Stored, shape};
@@ -9,7 +9,7 @@ use crate::sketches::{Stored, shape};
 /// Small sketches that between them use every part of the format.
 pub fn specimens() -> Vec<Stored> {
     let mut random = Random::new(1);
-    let mut specimens = vec![Stored::encode(&View::default()).unwrap()];
+    let mut specimens = vec![Stored::of(Sketch::empty(Frame::default(), Heap))];
     for (mode, keys) in [(Mode::Plain, 3), (Mode::Skim, 30), (Mode::Plain, 400), (Mode::Skim, 400)] {
         for unit in [1.0, -0.25, 0.1, 1e-300] {
             let heavy_tailed =
@@ -79,7 +79,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
         Ok(algebra::compact(a, Heap)),
     ];
     for result in results {
-        if let Some(stored) = unless_overflow(result.and_then(|sketch| Stored::encode(&sketch.view()))) {
+        if let Some(stored) = unless_overflow(result.and_then(Stored::encode)) {
             format::validate(&stored.0, Heap).expect("what an operation writes is valid");
         }
     }

@@ -58,13 +58,9 @@ pub struct FastAgms(pub Vec<Vec<f64>>);
 
 impl FastAgms {
     pub fn new(shape: Shape, seed: i64, rows: &[Entry]) -> Self {
-        let mut hasher = Hasher::new(shape, seed, Heap);
-        let slots = hasher.slots(&Vec::from_iter(rows.iter().map(|row| row.key)));
-        let mut counters = vec![vec![0.0; shape.width()]; shape.depth()];
-        for (index, counters) in counters.iter_mut().enumerate() {
-            slots.row(index).zip(rows).for_each(|(slot, row)| counters[slot.bucket()] += slot.signed(row.value));
-        }
-        Self(counters)
+        let mut counters = vec![0.0; shape.cells()];
+        Hasher::new(shape, seed, Heap).scatter(rows, &mut counters);
+        Self(counters.chunks(shape.width()).map(Vec::from).collect())
     }
 
     /// Three rows, as wide as the bytes allow.

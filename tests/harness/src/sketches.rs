@@ -21,16 +21,16 @@ pub struct Stored(pub Vec<u8>);
 
 impl Stored {
     pub fn build(mode: Mode, shape: Shape, seed: i64, rows: &[Entry]) -> Self {
-        Self::of(&builder(mode, shape, seed, rows).finish(Heap))
+        Self::of(builder(mode, shape, seed, rows).into_sketch())
     }
 
-    pub fn of(sketch: &Sketch<Heap>) -> Self {
-        Self::encode(&sketch.view()).unwrap()
+    pub fn of(sketch: Sketch<Heap>) -> Self {
+        Self::encode(sketch).unwrap()
     }
 
-    pub fn encode(view: &View) -> Result<Self> {
+    pub fn encode(sketch: Sketch<Heap>) -> Result<Self> {
         let mut out = Buffer::new_in(Heap);
-        format::encode(view, &mut out)?;
+        format::encode(sketch, &mut out)?;
         Ok(Self(out.to_vec()))
     }
 
