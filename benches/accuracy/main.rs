@@ -1,15 +1,12 @@
 //! `make accuracy`: error against stored bytes, as tables and as the plot in the docs. It is seeded throughout.
 
-mod methods;
 mod plot;
 
-use ams::sketch::{Estimator, Heap, Mode, Shape, algebra};
+use ams::sketch::{Mode, Shape};
 use harness::data::{self, Pair};
 use harness::project_path;
-use harness::reference::median;
-use harness::sketches::Stored;
-
-use self::methods::{Point, Trial};
+use harness::reference::geometric_mean;
+use harness::trial::{Coverage, Point, Trial};
 
 /// Two significant digits.
 fn percent(fraction: f64) -> String {
@@ -52,8 +49,7 @@ fn at_equal_bytes<'a>(title: &str, trials: impl IntoIterator<Item = &'a Trial>) 
         println!("| {} | {} |", trial.pair.name, cells.join(" | "));
         gains.push(rivals.map(|(ours, theirs)| theirs.error / ours.error));
     }
-    let [plain, skimmed] =
-        [0, 1].map(|i| (gains.iter().map(|gain| gain[i].ln()).sum::<f64>() / gains.len() as f64).exp());
+    let [plain, skimmed] = [0, 1].map(|i| geometric_mean(&Vec::from_iter(gains.iter().map(|gain| gain[i]))));
     println!("| **the rival's error over ours, geometric mean** | | | **{plain:.2}x** | | | **{skimmed:.2}x** |");
 }
 
@@ -74,7 +70,6 @@ fn weak_spots(trials: &[Trial]) {
 }
 
 fn bounds<'a>(trials: impl Iterator<Item = &'a Trial>) {
-    const SEEDS: usize = 400;
     heading(
         "95% bounds",
         &[
@@ -86,21 +81,9 @@ fn bounds<'a>(trials: impl Iterator<Item = &'a Trial>) {
     );
     for trial in trials {
         let cells = [Mode::Plain, Mode::Skim].map(|mode| {
-            let (mut errors, half_widths): (Vec<f64>, Vec<f64>) = (0..SEEDS as i64)
-                .map(|seed| {
-                    let [a, b] =
-                        trial.summed.sides.each_ref().map(|rows| Stored::build(mode, Shape::default(), seed, rows));
-                    let bounds = a.with_both(&b, |a, b| Estimator::new(Heap).dot_bounds(a, b, 0.95)).unwrap();
-                    ((bounds.estimate - trial.truth).abs(), bounds.upper - bounds.estimate)
-                })
-                .unzip();
-            let covered = errors.iter().zip(&half_widths).filter(|(error, half_width)| error <= half_width).count();
-            errors.sort_by(f64::total_cmp);
-            format!(
-                "{:.1}% | {:.1}x",
-                100.0 * covered as f64 / SEEDS as f64,
-                median(half_widths) / errors[SEEDS * 95 / 100]
-            )
+            let Coverage { covered, looseness } =
+                Trial::new(trial.summed.clone()).bounds(mode, Shape::default(), 0.95, 400);
+            format!("{:.1}% | {looseness:.1}x", 100.0 * covered)
         });
         println!("| {} | {} |", trial.pair.name, cells.join(" | "));
     }
@@ -109,10 +92,7 @@ fn bounds<'a>(trials: impl Iterator<Item = &'a Trial>) {
 fn compacting(trial: &Trial) {
     heading("Compacting", &["error", "kB", "error after `ams_compact`", "kB"]);
     for (name, mode) in [("`ams_agg`", Mode::Plain), ("`ams_skim_agg`", Mode::Skim)] {
-        let build = |seed, rows: &[_]| Stored::build(mode, Shape::default(), seed, rows);
-        let compact = |seed, rows: &[_]| Stored::of(build(seed, rows).with(|sketch| algebra::compact(sketch, Heap)));
-        let cell = |Point { bytes, error }| format!("{:.3}% | {:.1}", 100.0 * error, bytes / 1e3);
-        let (before, after) = (trial.stored(&trial.summed, build), trial.stored(&trial.summed, compact));
-        println!("| {}, {name} | {} | {} |", trial.pair.name, cell(before), cell(after));
+        let cell = |Point { bytes, error }| format!("{:.2}% | {:.1}", 100.0 * error, bytes / 1e3);
+        println!("| {}, {name} | {} |", trial.pair.name, trial.compacted(mode, Shape::default()).map(cell).join(" | "));
     }
 }

@@ -4,9 +4,8 @@ use std::error::Error;
 use std::path::Path;
 
 use harness::sketches::shape;
+use harness::trial::{Point, Trial};
 use plotters::prelude::*;
-
-use crate::methods::{Point, Trial};
 
 const COLUMNS: usize = 3;
 const BYTES: std::ops::Range<f64> = 500.0..64_000.0;

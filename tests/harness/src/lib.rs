@@ -6,6 +6,7 @@ pub mod reference;
 mod server;
 mod session;
 pub mod sketches;
+pub mod trial;
 
 use std::path::{Path, PathBuf};
 

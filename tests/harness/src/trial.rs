@@ -1,23 +1,31 @@
 //! The error of each kind of sketch on a pair of vectors.
 
-use ams::sketch::{Builder, Entry, Frame, Heap, Mode, Shape};
-use harness::data::Pair;
-use harness::reference::{FastAgms, PrioritySample};
-use harness::sketches::Stored;
+use ams::sketch::{Builder, Entry, Estimator, Frame, Heap, Mode, Shape, algebra};
+
+use crate::data::Pair;
+use crate::reference::{FastAgms, PrioritySample, median};
+use crate::sketches::Stored;
 
 const SEEDS: i64 = 40;
 
 /// Mean stored bytes of one sketch, and mean relative error.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct Point {
     pub bytes: f64,
     pub error: f64,
 }
 
+pub struct Coverage {
+    /// The share of seeds whose bounds hold the truth.
+    pub covered: f64,
+    /// The median half-width, over the error that bounds of this confidence would just cover.
+    pub looseness: f64,
+}
+
 pub struct Trial {
     pub pair: Pair,
     pub summed: Pair,
-    pub truth: f64,
+    truth: f64,
 }
 
 impl Trial {
@@ -34,7 +42,7 @@ impl Trial {
         Point { bytes: bytes / SEEDS as f64, error: error / SEEDS as f64 }
     }
 
-    pub fn stored(&self, pair: &Pair, build: impl Fn(i64, &[Entry]) -> Stored) -> Point {
+    fn stored(&self, pair: &Pair, build: impl Fn(i64, &[Entry]) -> Stored) -> Point {
         self.mean(|seed| {
             let [a, b] = pair.sides.each_ref().map(|rows| build(seed, rows));
             ((a.0.len() + b.0.len()) as f64 / 2.0, a.dot(&b))
@@ -59,6 +67,27 @@ impl Trial {
             }
             Stored::of(sum.finish(Heap))
         })
+    }
+
+    /// Before and after.
+    pub fn compacted(&self, mode: Mode, shape: Shape) -> [Point; 2] {
+        let build = |seed, rows: &[_]| Stored::build(mode, shape, seed, rows);
+        let compact = |seed, rows: &[_]| Stored::of(build(seed, rows).with(|sketch| algebra::compact(sketch, Heap)));
+        [self.stored(&self.summed, build), self.stored(&self.summed, compact)]
+    }
+
+    pub fn bounds(&self, mode: Mode, shape: Shape, confidence: f64, seeds: usize) -> Coverage {
+        let (mut errors, mut half_widths, mut estimator) = (Vec::new(), Vec::new(), Estimator::new(Heap));
+        for seed in 0..seeds as i64 {
+            let [a, b] = self.pair.sides.each_ref().map(|rows| Stored::build(mode, shape, seed, rows));
+            let bounds = a.with_both(&b, |a, b| estimator.dot_bounds(a, b, confidence)).unwrap();
+            errors.push((bounds.estimate - self.truth).abs());
+            half_widths.push(bounds.upper - bounds.estimate);
+        }
+        let covered = errors.iter().zip(&half_widths).filter(|(error, half_width)| error <= half_width).count();
+        errors.sort_by(f64::total_cmp);
+        let looseness = median(half_widths) / errors[(confidence * seeds as f64) as usize];
+        Coverage { covered: covered as f64 / seeds as f64, looseness }
     }
 
     pub fn fast_agms(&self, bytes: f64, counter_bytes: usize) -> Point {

@@ -1,0 +1,147 @@
+//! The promises of the algebra, for plain, exact and skimmed sketches in any mix.
+
+use std::cmp::Ordering;
+
+use ams::sketch::{Buffer, Builder, Entry, Error, Frame, Heap, Mode, algebra, order};
+use harness::sketches::{Stored, builder, shape};
+use proptest::prelude::*;
+
+use crate::strategies::*;
+
+fn plus(a: &Stored, b: &Stored) -> Stored {
+    Stored::of(a.with_both(b, |a, b| algebra::add(a, b, Heap)).unwrap())
+}
+
+fn minus(a: &Stored, b: &Stored) -> Stored {
+    Stored::of(a.with_both(b, |a, b| algebra::subtract(a, b, Heap)).unwrap())
+}
+
+fn compare(a: &Stored, b: &Stored) -> Ordering {
+    a.with_both(b, |a, b| order::compare(a, b, Heap))
+}
+
+fn hash(a: &Stored) -> u64 {
+    a.with(|a| order::hash(a, 0, Heap))
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn building_holds_the_invariant(mode in modes(), shape in shapes(), rows in rows()) {
+        assert_stands_for(&Stored::build(mode, shape, SEED, &rows), &rows);
+    }
+
+    #[test]
+    fn row_order_leaves_the_bytes_alone(shape in shapes(), (rows, shuffled) in rows().prop_flat_map(|rows| (Just(rows.clone()), Just(rows).prop_shuffle()))) {
+        assert_eq!(Stored::build(Mode::Plain, shape, SEED, &rows), Stored::build(Mode::Plain, shape, SEED, &shuffled));
+    }
+
+    #[test]
+    fn workers_give_the_serial_result(mode in modes(), shape in shapes(), parts in prop::collection::vec(rows(), 1..5)) {
+        let mut leader = Builder::new(mode, Frame::default(), Heap);
+        for part in &parts {
+            let mut state = Buffer::new_in(Heap);
+            builder(mode, shape, SEED, part).serialize(&mut state).unwrap();
+            leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
+        }
+        let combined = Stored::of(leader.into_sketch());
+        assert_stands_for(&combined, &parts.concat());
+        if mode == Mode::Plain {
+            assert_eq!(combined, Stored::build(mode, shape, SEED, &parts.concat()));
+        }
+    }
+
+    #[test]
+    fn finishing_leaves_the_state_alone(mode in modes(), shape in shapes(), rows in rows(), step in 1..200_usize) {
+        let mut window = builder(mode, shape, SEED, &[]);
+        for chunk in rows.chunks(step) {
+            chunk.iter().for_each(|&row| window.add(row).unwrap());
+            window.finish(Heap);
+        }
+        assert_eq!(Stored::of(window.finish(Heap)), Stored::build(mode, shape, SEED, &rows));
+    }
+
+    #[test]
+    fn adding_and_subtracting_hold_the_invariant(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows()) {
+        let (a, b) = (Stored::build(modes[0], shape, SEED, &x), Stored::build(modes[1], shape, SEED, &y));
+        assert_stands_for(&plus(&a, &b), &[&x[..], &y].concat());
+        assert_stands_for(&minus(&a, &b), &[x, scaled(&y, -1.0)].concat());
+        assert_eq!(plus(&a, &b), plus(&b, &a));
+        assert!(compare(&minus(&plus(&a, &b), &b), &a).is_eq());
+    }
+
+    #[test]
+    fn rolling_up_holds_the_invariant(shape in shapes(), parts in prop::collection::vec((modes(), rows()), 1..6)) {
+        let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
+        for (mode, rows) in &parts {
+            Stored::build(*mode, shape, SEED, rows).with(|part| sum.add_sketch(part)).unwrap();
+        }
+        assert_stands_for(&Stored::of(sum.into_sketch()), &Vec::from_iter(parts.into_iter().flat_map(|(_, rows)| rows)));
+    }
+
+    #[test]
+    fn adding_a_row_and_scaling_hold_the_invariant(mode in modes(), shape in shapes(), rows in rows(), key in 0..600_u64, factor in -4..5) {
+        let (a, row, factor) = (Stored::build(mode, shape, SEED, &rows), Entry { key, value: 3.0 }, f64::from(factor));
+        assert_stands_for(&Stored::of(a.with(|a| algebra::add_row(a, "number", row, Heap)).unwrap()), &[&rows[..], &[row]].concat());
+        assert_stands_for(&Stored::of(a.with(|a| algebra::multiply(a, factor, Heap)).unwrap()), &scaled(&rows, factor));
+        assert_stands_for(&Stored::of(a.with(|a| algebra::divide(a, 8.0, Heap)).unwrap()), &scaled(&rows, 0.125));
+    }
+
+    #[test]
+    fn resizing_is_building_at_the_new_shape(mode in modes(), to in shapes(), factor in 1..9_usize, more_rows in 0..3_usize, rows in rows()) {
+        // Stored sketches forget keys that cancelled, which building would count as seen.
+        let rows = Vec::from_iter(rows.iter().map(|row| Entry { value: row.value.abs() + 1.0, ..*row }));
+        let large = Stored::build(mode, shape(to.width() * factor, to.depth() + more_rows), SEED, &rows);
+        let resized = Stored::of(large.with(|large| algebra::resize(large, to, Heap)).unwrap());
+        assert_stands_for(&resized, &rows);
+        if mode == Mode::Plain {
+            assert_eq!(resized, Stored::build(mode, to, SEED, &rows));
+        }
+    }
+
+    #[test]
+    fn compacting_rounds_only_counters(mode in modes(), shape in shapes(), rows in rows()) {
+        let a = Stored::build(mode, shape, SEED, &scaled(&rows, 0.37));
+        let compact = Stored::of(a.with(|a| algebra::compact(a, Heap)));
+        a.with_both(&compact, |a, compact| {
+            assert_eq!((a.kept.keys, a.kept.values, a.total()), (compact.kept.keys, compact.kept.values, compact.total()));
+            let [before, after] = [a, compact].map(|sketch| algebra::plain_cells(sketch, Heap));
+            let largest = rows.iter().map(|row| row.value.abs()).sum::<f64>();
+            assert!(before.iter().zip(&after).all(|(before, after)| (before - after).abs() <= largest / 16.0));
+        });
+    }
+
+    #[test]
+    fn a_skimmed_sketch_equals_its_plain_twin(shape in shapes(), rows in rows()) {
+        let [plain, skimmed] = [Mode::Plain, Mode::Skim].map(|mode| Stored::build(mode, shape, SEED, &rows));
+        assert!(compare(&plain, &skimmed).is_eq());
+        assert_eq!(hash(&plain), hash(&skimmed));
+    }
+
+    #[test]
+    fn order_is_that_of_the_plain_counters(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows()) {
+        let (a, b) = (Stored::build(modes[0], shape, SEED, &x), Stored::build(modes[1], shape, SEED, &y));
+        let [x, y] = [&a, &b].map(|sketch| sketch.with(|sketch| algebra::plain_cells(sketch, Heap).to_vec()));
+        let rank = |cells: Vec<f64>| (cells.iter().any(|&cell| cell != 0.0), cells);
+        assert_eq!(Some(compare(&a, &b)), rank(x).partial_cmp(&rank(y)));
+    }
+}
+
+#[test]
+fn zero_sketches_are_equal_whatever_their_frames() {
+    let cancelling = Vec::from_iter((0..40).map(|i| Entry { key: i / 2, value: if i % 2 == 0 { 1.0 } else { -1.0 } }));
+    let [exact, inexact] =
+        [shape(4096, 3), shape(8, 2)].map(|shape| Stored::build(Mode::Plain, shape, shape.depth() as i64, &cancelling));
+    assert!(exact.with(|sketch| sketch.is_exact()) && !inexact.with(|sketch| sketch.is_exact()));
+    assert!(compare(&exact, &inexact).is_eq());
+    assert_eq!(hash(&exact), hash(&inexact));
+}
+
+#[test]
+fn overflow_is_an_error_in_kept_keys_and_in_counters() {
+    for width in [1, 64] {
+        let sketch = builder(Mode::Plain, shape(width, 1), SEED, &[Entry { key: 1, value: f64::MAX }; 2]).into_sketch();
+        assert!(matches!(Stored::encode(sketch), Err(Error::Overflow(_))));
+    }
+}
