@@ -13,12 +13,12 @@ WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
 
 export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
 
-.PHONY: all install uninstall installcheck setup demo psql test test-versions bench accuracy fuzz lint package clean
+.PHONY: all install uninstall installcheck setup demo psql test test-versions test-packages bench accuracy fuzz lint package clean
 
 all: $(LIBRARY)
 
 # A file target, so that `sudo make install` needs no cargo.
-$(LIBRARY): Cargo.toml Cargo.lock $(shell find src -name '*.rs')
+$(LIBRARY): Cargo.toml Cargo.lock sql/ams.sql $(shell find src -name '*.rs')
 	$(if $(PG_MAJOR),,$(error cannot run $(PG_CONFIG): set PG_CONFIG, or run "make setup"))
 	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
 	@touch $@
@@ -54,6 +54,9 @@ test: setup
 test-versions: setup
 	@scripts/test-versions $(PG_VERSIONS)
 
+test-packages: package
+	@PG_CONFIG='$(PG_CONFIG)' scripts/test-packages $(VERSION) $(PG_MAJOR)
+
 bench: export WITH_PEER = hll
 bench: setup
 	@$(WITH_POSTGRES) $(CARGO) bench --locked --bench sql --bench kernels -- $(ONLY)
@@ -62,11 +65,13 @@ accuracy: setup
 	@$(CARGO) bench --locked --bench accuracy
 
 fuzz:
-	@scripts/fuzz $(SECONDS)
+	@scripts/fuzz $(FUZZ_SECONDS)
 
 lint:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --features pg$(PG_MAJOR) -- -D warnings
+	rustfmt --check --edition 2024 tests/fuzz/*.rs
+	$(CARGO) clippy --locked --manifest-path tests/fuzz/Cargo.toml --target-dir target -- -D warnings
 	shellcheck .ci/run scripts/*
 
 package: $(LIBRARY)

@@ -114,7 +114,7 @@ CREATE FUNCTION ams_final(state internal) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION ams_final(internal) IS 'internal: make a sketch of a state';
 
--- Otherwise anyone could build an aggregate that hands them a state of another kind.
+-- They trust the state that they are handed, so no ordinary user may call them directly.
 -- Running an aggregate needs only its owner to have these rights.
 REVOKE ALL ON FUNCTION
     ams_agg_step(internal, "any"),

@@ -34,8 +34,7 @@ impl<H: Host> Draft<'_, H> {
 
     pub fn untrimmed(mut self) -> Sketch<H> {
         let host = *self.entries.allocator();
-        self.entries.sort_unstable_by_key(|entry| entry.key);
-        host.check_interrupts();
+        sort_by_key(&mut self.entries, host);
         Sketch {
             frame: OwnedFrame::new(self.frame, host),
             skimmed: self.skimmed,
@@ -43,6 +42,18 @@ impl<H: Host> Draft<'_, H> {
             counters: self.counters,
         }
     }
+}
+
+/// Sorts in pieces, so that it can be interrupted.
+fn sort_by_key<H: Host>(entries: &mut [Entry], host: H) {
+    const LONGEST_PIECE: usize = 1 << 20;
+    host.check_interrupts();
+    if entries.len() <= LONGEST_PIECE {
+        return entries.sort_unstable_by_key(|entry| entry.key);
+    }
+    let (below, _, above) = entries.select_nth_unstable_by_key(entries.len() / 2, |entry| entry.key);
+    sort_by_key(below, host);
+    sort_by_key(above, host);
 }
 
 /// Splits off the `count` entries of largest magnitude. Ties go to the smaller key.

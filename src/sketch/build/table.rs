@@ -32,7 +32,7 @@ impl<H: Host> Table<H> {
     }
 
     pub fn reserve(&mut self, more: usize) {
-        self.sums.reserve(more, |held| spread(held.key));
+        self.sums.reserve(more, self.rehasher());
     }
 
     /// Adds to the key's sum, if it has one here.
@@ -66,12 +66,25 @@ impl<H: Host> Table<H> {
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
         self.filter = None;
-        self.sums.insert_unique(spread(entry.key), entry, |held| spread(held.key));
+        self.sums.insert_unique(spread(entry.key), entry, self.rehasher());
+    }
+
+    /// Growing the largest table takes seconds.
+    fn rehasher(&self) -> impl Fn(&Entry) -> u64 + use<H> {
+        let host = *self.sums.allocator();
+        move |held| {
+            host.check_interrupts();
+            spread(held.key)
+        }
     }
 
     pub fn remove_if(&mut self, mut goes: impl FnMut(u64) -> bool) -> Buffer<Entry, H> {
         let host = *self.sums.allocator();
-        collect(self.sums.extract_if(|held| goes(held.key)), host)
+        let removed = self.sums.extract_if(|held| {
+            host.check_interrupts();
+            goes(held.key)
+        });
+        collect(removed, host)
     }
 
     /// Empties the table but keeps its memory.

@@ -121,8 +121,16 @@ impl Server {
 
     /// A new database, made with these options, that does not have the extension yet.
     pub fn bare_database(&self, options: &str) -> Session<'_> {
+        self.create_database(&format!("TEMPLATE template0 {options}"))
+    }
+
+    pub fn copy_of_database(&self, template: &str) -> Session<'_> {
+        self.create_database(&format!("TEMPLATE {template}"))
+    }
+
+    fn create_database(&self, options: &str) -> Session<'_> {
         let name = format!("db{}", next_number());
-        self.connect("postgres").run(&format!("CREATE DATABASE {name} TEMPLATE template0 {options}"));
+        self.connect("postgres").run(&format!("CREATE DATABASE {name} {options}"));
         self.connect(&name)
     }
 

@@ -1,0 +1,99 @@
+//! What the functions need PostgreSQL for. Their plain results are in `tests/regress`, which runs from here too.
+
+use std::env;
+
+use crate::{MIXED_SKETCHES, SERVER, database};
+
+#[test]
+fn installcheck_passes() {
+    let mut make = SERVER.command("make");
+    let output =
+        make.arg("installcheck").envs(env::var_os("PG_CONFIG").map(|path| ("PG_CONFIG", path))).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+}
+
+#[test]
+fn a_modifier_holds_on_every_way_in() {
+    let mut db = database();
+    db.run("CREATE TABLE t (s ams_sketch(8, 2) NOT NULL DEFAULT ams_empty()); INSERT INTO t DEFAULT VALUES");
+    assert_eq!(db.text("SELECT (ams_info(s)).* FROM t"), "8|2|NULL|NULL|0|t|18");
+    db.run("UPDATE t SET s = s + (SELECT ams_agg('a', 2, 8, 2, 77))");
+    assert_eq!(db.text("SELECT seed, key_type FROM t, ams_info(s)"), "77|text");
+
+    let file = SERVER.home().join("wrong-shape").display().to_string();
+    let copy = |format| {
+        format!("COPY (SELECT ams_empty(9, 2)) TO '{file}' (FORMAT {format}); COPY t FROM '{file}' (FORMAT {format})")
+    };
+    let inserts = ["ams_empty(9, 2)", "ams_empty(9, 2)::bytea"].map(|value| format!("INSERT INTO t VALUES ({value})"));
+    for statement in inserts.into_iter().chain(["text", "csv", "binary"].map(copy)) {
+        assert_eq!(db.error(&statement).message(), "expected a sketch of shape 8 x 2, not 9 x 2", "{statement}");
+    }
+}
+
+#[test]
+fn text_is_read_as_people_write_it_and_always_written_as_hex() {
+    let mut db = database();
+    db.run(&format!("{MIXED_SKETCHES}; SET bytea_output = 'escape'"));
+    db.check(r"bool_and(s::text = '\x' || encode(s::bytea, 'hex')) FROM mixed");
+    db.check(r"bool_and((E' \t' || upper(s::text) || E' \r\n')::ams_sketch::bytea = s::bytea) FROM mixed");
+}
+
+#[test]
+fn a_column_of_mixed_shapes_sorts_hashes_and_refreshes() {
+    let mut db = database();
+    db.run(MIXED_SKETCHES);
+    db.run(
+        "INSERT INTO mixed (s) SELECT s FROM mixed;
+         INSERT INTO mixed (s) SELECT ams_skim_agg(i) FROM generate_series(1, 20000) i;
+         ANALYZE mixed;
+         CREATE INDEX ON mixed USING hash (s);
+         CREATE MATERIALIZED VIEW kept AS SELECT * FROM mixed; CREATE UNIQUE INDEX ON kept (id);
+         UPDATE mixed SET s = s * 2 WHERE id % 14 = 0;
+         REFRESH MATERIALIZED VIEW CONCURRENTLY kept;",
+    );
+    assert_eq!(crate::digest(&mut db, "kept"), crate::digest(&mut db, "mixed"));
+    // NULL, zero, twelve others, and the two that were doubled.
+    for plan in ["SET enable_hashagg = off; SET enable_sort = on", "SET enable_hashagg = on; SET enable_sort = off"] {
+        db.run(plan);
+        assert_eq!(db.text("SELECT count(*) FROM (SELECT DISTINCT s FROM mixed) d"), "16");
+        assert_eq!(db.text("SELECT count(*) FROM (SELECT s FROM mixed UNION SELECT s FROM kept) u"), "16");
+    }
+    db.check("s = ams_empty() FROM mixed ORDER BY s LIMIT 1");
+    db.check("bool_and((a.s < b.s) = (b.s > a.s) AND (a.s <= b.s) = (a.s < b.s OR a.s = b.s) AND (a.s <> b.s) = NOT (a.s >= b.s AND b.s >= a.s)) FROM mixed a, mixed b");
+}
+
+#[test]
+fn a_changed_argument_is_never_served_stale() {
+    let mut db = database();
+    // Alike in length and header, each three times running, both inline and in TOAST.
+    db.run(
+        "CREATE TABLE t AS SELECT row_number() OVER () AS id, ams_agg(i, c::float8 / 7) AS s
+         FROM unnest(ARRAY[3, 2000]) n, generate_series(1, 6) c, generate_series(1, n) i GROUP BY n, c;
+         CREATE FUNCTION uncached(call text, a ams_sketch, b ams_sketch, OUT result float8) LANGUAGE plpgsql
+         AS 'BEGIN EXECUTE ''SELECT '' || call || '' FROM (SELECT $1 AS a, $2 AS b) pair'' INTO result USING a, b; END';
+         CREATE VIEW pairs AS SELECT x.s AS a, y.s AS b FROM t x, t y, generate_series(1, 3) ORDER BY x.id, y.id",
+    );
+    for call in ["ams_dot(a, b)", "a <-> b", "a <=> b", "ams_norm(a)", "ams_get(b, 2)", "(ams_dot_bounds(a, b)).upper"]
+    {
+        db.check(&format!("bool_and(({call}) = uncached('{call}', a, b)) FROM pairs"));
+    }
+    db.run(
+        "DO $$ DECLARE sketch ams_sketch := ams_empty(); BEGIN
+             FOR i IN 1..60 LOOP
+                 IF i % 3 = 0 THEN sketch := ams_add(sketch, 1); UPDATE t SET s = ams_add(s, 1, 1e6) WHERE id = 12; END IF;
+                 ASSERT ams_get(sketch, 1) = i / 3;
+                 ASSERT round(ams_get((SELECT s FROM t WHERE id = 12), 1) / 1e6) = i / 3;
+             END LOOP;
+         END $$",
+    );
+}
+
+#[test]
+fn a_repeated_argument_is_not_fetched_again() {
+    let mut db = database();
+    db.run("CREATE TABLE t AS SELECT ams_agg(i) AS s FROM generate_series(1, 50000) i; BEGIN");
+    let toast_reads = "SELECT pg_stat_get_xact_blocks_fetched(reltoastrelid) FROM pg_class WHERE relname = 't'";
+    let before: i64 = db.get(toast_reads);
+    db.run("SELECT sum(ams_get(s, i) + ams_dot(s, ams_add(ams_empty(), i))) FROM t, generate_series(1, 1000) i");
+    assert!((1..30).contains(&(db.get::<i64>(toast_reads) - before)));
+}

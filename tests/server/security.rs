@@ -1,0 +1,82 @@
+//! What an ordinary user can and cannot do with a trusted extension.
+
+use harness::Session;
+
+use crate::SERVER;
+
+/// A database without the extension, as a user who may create things in it.
+fn as_ordinary_user() -> Session<'static> {
+    let mut db = SERVER.bare_database("");
+    let name = db.database.clone();
+    db.run(&format!("CREATE ROLE user_of_{name}; GRANT CREATE ON DATABASE {name} TO user_of_{name}; SET SESSION AUTHORIZATION user_of_{name}"));
+    db.run("CREATE SCHEMA mine; SET search_path = mine");
+    db
+}
+
+#[test]
+fn an_ordinary_user_installs_and_uses_it_and_it_can_move() {
+    let mut db = as_ordinary_user();
+    db.run("CREATE EXTENSION ams; CREATE TABLE t AS SELECT ams_agg(i) AS s FROM generate_series(1, 9) i");
+    db.run("RESET SESSION AUTHORIZATION; CREATE SCHEMA elsewhere; ALTER EXTENSION ams SET SCHEMA elsewhere; SET search_path = ''");
+    db.check("elsewhere.ams_total(elsewhere.sum(s) OPERATOR(elsewhere.+) elsewhere.ams_skim_agg(1)) = 10 FROM mine.t");
+    db.run("DROP EXTENSION ams CASCADE; DROP SCHEMA elsewhere");
+}
+
+#[test]
+fn planted_objects_are_never_used() {
+    let mut db = as_ordinary_user();
+    for name in ["float8", "bytea", "text", "cstring", "oid", "\"any\"", "\"numeric\"", "int4", "bool"] {
+        db.run(&format!(
+            "CREATE DOMAIN mine.{name} AS pg_catalog.date; CREATE DOMAIN pg_temp.{name} AS pg_catalog.date"
+        ));
+    }
+    for name in ["ams_dot", "ams_plus", "ams_eq", "ams_cmp", "ams_agg_step", "eqsel"] {
+        db.run(&format!(
+            "CREATE FUNCTION {name}(anyelement, anyelement) RETURNS boolean LANGUAGE sql AS 'SELECT true'"
+        ));
+    }
+    db.run("CREATE OPERATOR = (LEFTARG = anyelement, RIGHTARG = anyelement, FUNCTION = ams_eq); CREATE EXTENSION ams");
+    db.run("RESET SESSION AUTHORIZATION; DISCARD TEMP; SET search_path = ''");
+    let members = "SELECT (pg_identify_object(classid, objid, 0)).identity FROM pg_depend WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'ams') ORDER BY 1";
+    let with_plants = db.text(members);
+
+    // Had any member come to depend on a planted object, this would take the extension with it.
+    db.run(&format!("DO $$ DECLARE o record; BEGIN
+                FOR o IN SELECT (pg_identify_object(classid, objid, 0)).* FROM pg_shdepend
+                         WHERE refobjid = 'user_of_{}'::regrole AND classid IN ('pg_proc'::regclass, 'pg_type'::regclass) LOOP
+                    EXECUTE format('DROP %s IF EXISTS %s CASCADE', o.type, o.identity);
+                END LOOP;
+            END $$", db.database));
+    assert_eq!(db.text(members), with_plants);
+
+    let mut clean = as_ordinary_user();
+    clean.run("CREATE EXTENSION ams; SET search_path = ''");
+    assert_eq!(clean.text(members), with_plants);
+}
+
+#[test]
+fn an_object_in_the_way_stops_the_script() {
+    let mut db = as_ordinary_user();
+    db.run("CREATE FUNCTION ams_width(epsilon float8) RETURNS integer LANGUAGE sql AS 'SELECT 1'");
+    assert_eq!(db.error("CREATE EXTENSION ams").code().code(), "42723");
+}
+
+#[test]
+fn a_state_cannot_be_forged() {
+    let mut db = as_ordinary_user();
+    db.run("CREATE EXTENSION ams");
+    db.check(
+        "count(*) = 13 AND NOT bool_or(has_function_privilege(oid, 'EXECUTE'))
+         FROM pg_proc WHERE pronamespace = 'mine'::regnamespace AND 'internal'::regtype = ANY (proargtypes) AND proname <> 'ams_receive'",
+    );
+    let forged = "CREATE AGGREGATE forged(bigint) (STYPE = internal, SFUNC = int8_avg_accum, FINALFUNC = ams_final)";
+    assert_eq!(db.error(forged).code().code(), "42P13");
+    for call in [
+        "ams_final(NULL)",
+        "ams_final(int8_avg_accum(NULL, 1))",
+        "ams_agg_step(NULL, 1)",
+        r"ams_deserialize('\x00', NULL)",
+    ] {
+        assert_ne!(db.error(&format!("SELECT {call}")).code().code(), "XX000");
+    }
+}
