@@ -19,7 +19,7 @@ const METHODS: [(&str, RGBColor); 5] = [
     ("ams_skim_agg", RGBColor(213, 94, 0)),
 ];
 
-/// In the order of [`METHODS`]. A line ends where its answers become exact.
+/// In the order of [`METHODS`]. A line ends where its answers become all but exact.
 fn lines(trial: &Trial) -> [Vec<Point>; 5] {
     let by_size =
         |measure: &dyn Fn(f64) -> Point| (0..8).map(|step| measure(BYTES.start * f64::from(1 << step))).collect();
@@ -33,7 +33,7 @@ fn lines(trial: &Trial) -> [Vec<Point>; 5] {
     ];
     lines.map(|line| {
         line.into_iter()
-            .take_while(|p| p.error > 1e-12)
+            .take_while(|p| p.error > 1e-7)
             .filter(|p| (BYTES.start..=BYTES.end).contains(&p.bytes))
             .collect()
     })
@@ -64,7 +64,7 @@ pub fn draw(trials: &[&Trial], path: &Path) -> Result<(), Box<dyn Error>> {
             .caption(&trial.pair.name, ("sans-serif", 17))
             .margin(10)
             .x_label_area_size(22)
-            .y_label_area_size(62)
+            .y_label_area_size(72)
             .build_cartesian_2d(
                 BYTES.log_scale(),
                 (10_f64.powf(decades.start)..10_f64.powf(decades.end)).log_scale(),

@@ -56,9 +56,9 @@ fn a_parallel_sum_gives_the_bytes_of_one_build() {
 #[test]
 fn hashed_sorted_and_spilled_groups_agree() {
     let mut db = with_rows();
-    let query = "SELECT * FROM (SELECT g, ams_agg(k, v), ams_skim_agg(k % 3000, v) FROM t GROUP BY g OFFSET 0) groups ORDER BY g";
+    let query = "SELECT * FROM (SELECT g, ams_agg(k, v), ams_skim_agg(k % 3000, v) FROM t GROUP BY g OFFSET 0) groups ORDER BY -g";
     let expected = db.text("SELECT g, (SELECT ams_agg(k, v) FROM t WHERE t.g = groups.g), (SELECT ams_skim_agg(k % 3000, v) FROM t WHERE t.g = groups.g)
-                            FROM (SELECT DISTINCT g FROM t) groups ORDER BY g");
+                            FROM (SELECT DISTINCT g FROM t) groups ORDER BY -g");
     for (settings, wanted) in [
         ("SET enable_sort = off; SET work_mem = '1GB'", "Batches: 1 "),
         ("SET enable_sort = off; SET work_mem = '64kB'", "Disk Usage"),

@@ -6,7 +6,7 @@ use crate::data::Pair;
 use crate::reference::{FastAgms, PrioritySample, median};
 use crate::sketches::Stored;
 
-const SEEDS: i64 = 40;
+const SEEDS: i64 = 100;
 
 /// Mean stored bytes of one sketch, and mean relative error.
 #[derive(Debug, Clone, Copy)]
