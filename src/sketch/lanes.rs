@@ -1,30 +1,65 @@
-//! Moving the lanes that a byte of marks picks.
+//! Vectors of 512 bits, in lanes of either length, and moving the lanes that some marks pick.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{mask64x8, u64x8};
+use fearless_simd::{u8x64, u32x16, u64x8};
 
-#[derive(Clone, Copy)]
-pub struct Mover<S: Simd> {
-    /// Zeros that the compiler cannot see. Given plain zeros it picks instructions that,
-    /// on AMD's Zen 5, wait for their register's last value and take three times as long.
-    zeros: u64x8<S>,
+pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<S>> {
+    const BITS: u32 = 512 / Self::LEN as u32;
+
+    /// Each lane gets as much of the word as it holds.
+    fn repeat(simd: S, word: u64) -> Self;
+
+    /// 0, 1, 2 and so on.
+    fn indices(simd: S) -> Self;
 }
 
-impl<S: Simd> Mover<S> {
+impl<S: Simd> Lanes<S> for u64x8<S> {
+    #[inline(always)]
+    fn repeat(simd: S, word: u64) -> Self {
+        Self::splat(simd, word)
+    }
+
+    #[inline(always)]
+    fn indices(simd: S) -> Self {
+        Self::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7])
+    }
+}
+
+impl<S: Simd> Lanes<S> for u32x16<S> {
+    #[inline(always)]
+    fn repeat(simd: S, word: u64) -> Self {
+        Self::splat(simd, word as u32)
+    }
+
+    #[inline(always)]
+    fn indices(simd: S) -> Self {
+        Self::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Mover<S, V> {
+    simd: S,
+    /// Zeros that the compiler cannot see. Given plain zeros it picks instructions that,
+    /// on AMD's Zen 5, wait for their register's last value and take three times as long.
+    zeros: V,
+}
+
+impl<S: Simd, V: Lanes<S>> Mover<S, V> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { zeros: u64x8::splat(simd, std::hint::black_box(0)) }
+        Self { simd, zeros: V::repeat(simd, std::hint::black_box(0)) }
     }
 
     /// The marked lanes, moved to the front.
     #[inline(always)]
-    pub fn compress(self, lanes: u64x8<S>, marks: u8) -> u64x8<S> {
-        lanes.compress_merge(mask64x8::from_bitmask(lanes.simd, marks.into()), self.zeros)
+    pub fn compress(self, lanes: V, marks: impl Into<u64>) -> V {
+        lanes.compress_merge(V::Mask::from_bitmask(self.simd, marks.into()), self.zeros)
     }
 
     /// The first lanes, moved to the marked places, with zeros between.
     #[inline(always)]
-    pub fn expand(self, lanes: u64x8<S>, marks: u8) -> u64x8<S> {
-        lanes.expand_merge(mask64x8::from_bitmask(lanes.simd, marks.into()), self.zeros)
+    pub fn expand(self, lanes: V, marks: impl Into<u64>) -> V {
+        lanes.expand_merge(V::Mask::from_bitmask(self.simd, marks.into()), self.zeros)
     }
 }

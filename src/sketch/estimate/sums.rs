@@ -61,7 +61,9 @@ pub fn of<'a, T: Terms<N>, const N: usize>(x: impl Into<Run<'a>>, y: &[f64]) -> 
 fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &Run, y: &[f64]) -> [f64; N] {
     let (Run(x, start), (groups, rest)) = (x, y.as_chunks());
     let last = [x.padded(start + 8 * groups.len(), rest.len()), Cells::Plain(rest).padded(0, rest.len())];
-    let mut lanes = T::of(last[0].simd_into(simd), last[1].simd_into(simd));
+    // Two sets of lanes take turns, so that neither waits for its last addition.
+    let (mut lanes, mut waiting) =
+        (T::of(last[0].simd_into(simd), last[1].simd_into(simd)), [f64x8::splat(simd, 0.0); N]);
     x.zip(
         simd,
         *start,
@@ -71,11 +73,12 @@ fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &Run, y: &[f64]) -> [f6
             for (lanes, term) in lanes.iter_mut().zip(T::of(x, f64x8::load_array_ref(simd, y))) {
                 *lanes += term;
             }
+            (lanes, waiting) = (waiting, lanes);
         },
     );
     let mut sums = [0.0; N];
-    for (sum, lanes) in sums.iter_mut().zip(lanes) {
-        *sum = lanes.reduce_sum();
+    for i in 0..N {
+        sums[i] = (lanes[i] + waiting[i]).reduce_sum();
     }
     sums
 }

@@ -8,6 +8,7 @@
 
 mod layout;
 mod read;
+mod unpack;
 mod write;
 
 pub use read::{Column, OutlierSpace, accumulate_gaps};

@@ -1,17 +1,21 @@
 //! Reading a column, safely whatever the bytes are.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16, u8x64, u64x8};
+use fearless_simd::{Level, dispatch, u32x16, u64x8};
 use fearless_simd_macros::simd;
 
 use super::Layout;
+use super::unpack::{Packed, count_ones};
 use crate::sketch::format::wire::{CUT_SHORT, Wire};
 use crate::sketch::host::scratch;
-use crate::sketch::lanes::Mover;
+use crate::sketch::lanes::Lanes;
 use crate::sketch::{Buffer, Error, Host, Result};
 
-/// Eight fields this short lie within 16 bytes, and every CPU shuffles those cheaply.
-const MAX_NARROW_BITS: usize = 15;
+/// A longer field might straddle five bytes, which a narrow lane cannot take in.
+const MAX_NARROW_FIELD: u8 = 25;
+
+/// Added to integers in narrow lanes, so that they widen with no sign. They are smaller than this.
+const NARROW_BIAS: u64 = 1 << 31;
 
 /// Each column's outliers are decoded from those of the column below, so two buffers take turns.
 pub struct OutlierSpace<H: Host>([Buffer<u64, H>; 2]);
@@ -24,13 +28,9 @@ impl<H: Host> OutlierSpace<H> {
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
-    layout: Layout,
-    len: usize,
-    /// These two run on to the end of the sketch, so that loads seldom need padding.
-    fields: &'a [u8],
-    bitmap: &'a [u8],
-    /// What each outlier adds to its field, and then eight spare places.
-    excesses: &'a [u64],
+    packed: Packed<'a>,
+    /// Whether its integers fit 32-bit lanes, as nearly all counts do. Those read half again as fast.
+    is_narrow: bool,
 }
 
 impl<'a> Column<'a> {
@@ -38,13 +38,15 @@ impl<'a> Column<'a> {
     #[inline]
     pub fn take<'i: 'a, H: Host>(input: &mut &'i [u8], len: usize, space: &'a mut OutlierSpace<H>) -> Result<Self> {
         let [own, spare] = &mut space.0;
-        Self::take_nested(input, len, 0, own, spare)
+        Self::take_nested(input, len, 0, 0, own, spare)
     }
 
+    /// The columns around this one make its integers up to `outer_bits` longer.
     fn take_nested<'i: 'a, H: Host>(
         input: &mut &'i [u8],
         len: usize,
         nesting: u8,
+        outer_bits: u32,
         own: &'a mut Buffer<u64, H>,
         spare: &mut Buffer<u64, H>,
     ) -> Result<Self> {
@@ -52,48 +54,36 @@ impl<'a> Column<'a> {
         if !layout.is_valid(nesting) {
             return Err(Error::Malformed("a column's header is out of range"));
         }
-        let fields = *input;
+        let bits = if layout.bits <= MAX_NARROW_FIELD { outer_bits + u32::from(layout.bits) + 1 } else { u64::BITS };
+        let mut packed = Packed { layout, len, fields: input, bitmap: &[], excesses: &[] };
         input.split_off(..layout.field_bytes(len)).ok_or(CUT_SHORT)?;
         if !layout.has_outliers {
-            return Ok(Self { layout, len, fields, bitmap: &[], excesses: &[] });
+            return Ok(Self { packed, is_narrow: bits <= NARROW_BIAS.ilog2() });
         }
 
-        let bitmap = *input;
+        packed.bitmap = input;
         let count = count_ones(input.split_off(..len.div_ceil(8)).ok_or(CUT_SHORT)?);
-        let highs = Column::take_nested(input, count, nesting + 1, spare, own)?;
-        let excesses = scratch(own, count.next_multiple_of(8) + 8);
-        dispatch!(Level::new(), simd => read_excesses(simd, &highs, layout, &mut excesses[..count.next_multiple_of(8)]));
-        Ok(Self { layout, len, fields, bitmap, excesses })
+        let highs = Column::take_nested(input, count, nesting + 1, bits, spare, own)?;
+        let vectors = count.div_ceil(if highs.is_narrow { 16 } else { 8 });
+        let excesses = scratch(own, 8 * (vectors + 1));
+        dispatch!(Level::new(), simd => match highs.is_narrow {
+            true => read_excesses::<_, u32x16<_>>(simd, &highs, layout, &mut excesses[..8 * vectors]),
+            false => read_excesses::<_, u64x8<_>>(simd, &highs, layout, &mut excesses[..8 * vectors]),
+        });
+        packed.excesses = excesses;
+        Ok(Self { packed, is_narrow: highs.is_narrow })
     }
 
-    /// A field holds its integer plus this.
+    /// What [`Self::zip`] adds to every integer.
     pub fn bias(&self) -> u64 {
-        self.layout.bias()
+        self.packed.layout.bias() + if self.is_narrow { NARROW_BIAS } else { 0 }
     }
 
     /// Pairs each item with the next eight integers from `start` on, each plus the bias and plus `base`.
     ///
-    /// The low bits of `base` must be clear. Lanes past the column's end hold nothing of meaning.
+    /// `base` must be above the integers' bits, and above bit 31. Lanes past the column's end hold nothing of meaning.
     #[inline(always)]
     pub fn zip<S: Simd, T>(
-        &self,
-        simd: S,
-        start: usize,
-        base: u64,
-        items: impl ExactSizeIterator<Item = T>,
-        visit: impl FnMut(T, u64x8<S>),
-    ) {
-        // A loop for each case, since a few more instructions would double its time.
-        match (usize::from(self.layout.bits) <= MAX_NARROW_BITS, self.layout.has_outliers) {
-            (true, true) => self.zip_as::<S, T, 16, true>(simd, start, base, items, visit),
-            (true, false) => self.zip_as::<S, T, 16, false>(simd, start, base, items, visit),
-            (false, true) => self.zip_as::<S, T, 64, true>(simd, start, base, items, visit),
-            (false, false) => self.zip_as::<S, T, 64, false>(simd, start, base, items, visit),
-        }
-    }
-
-    #[inline(always)]
-    fn zip_as<S: Simd, T, const WINDOW: usize, const OUTLIERS: bool>(
         &self,
         simd: S,
         start: usize,
@@ -101,99 +91,69 @@ impl<'a> Column<'a> {
         mut items: impl ExactSizeIterator<Item = T>,
         mut visit: impl FnMut(T, u64x8<S>),
     ) {
-        let Some(last_group) = items.len().checked_sub(1) else { return };
-        assert!(start + 8 * last_group < self.len);
-
-        // Eight fields take `bits` bytes, so every group has the same layout.
-        let (bits, mask) = (usize::from(self.layout.bits), self.layout.mask());
-        let offsets = u64x8::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7]) * bits as u64 + (start * bits % 8) as u64;
-        let lane_bytes: u8x64<S> = ((offsets >> 3) * 0x0101_0101_0101_0101 + 0x0706_0504_0302_0100).bitcast();
-        let (mut mark, mut outliers_passed) = (start / 8, if OUTLIERS { self.outliers_before(start) } else { 0 });
-
-        let mover = Mover::new(simd);
-
-        // Windows that would reach past the end of the sketch come from a padded copy.
-        let mut fields = &self.fields[start * bits / 8..];
-        let mut padded;
-        loop {
-            let groups = whole_windows::<WINDOW>(fields, bits).min(items.len());
-            for index in 0..groups {
-                // SAFETY: at least that many items are left.
-                let item = unsafe { items.next().unwrap_unchecked() };
-                // SAFETY: `fields` holds that many whole windows.
-                let window = unsafe { fields.get_unchecked(index * bits..index * bits + WINDOW) };
-                let words = match WINDOW {
-                    16 => u8x64::block_splat(u8x16::from_slice(simd, window)).swizzle_dyn_within_blocks(lane_bytes),
-                    _ => u8x64::from_slice(simd, window).swizzle_dyn(lane_bytes),
-                };
-                let mut integers = ((words.bitcast::<u64x8<S>>() >> (offsets & 7)) & mask) | base;
-                if OUTLIERS {
-                    // SAFETY: by the assertion this group starts within the bitmap, which a header follows.
-                    // So only marks that `take` counted have been passed, and it left eight places to spare.
-                    let (marks, excesses) = unsafe {
-                        let marks = self.bitmap.as_ptr().add(mark).cast::<u16>().read_unaligned() >> (start % 8);
-                        (marks as u8, self.excesses.get_unchecked(outliers_passed..outliers_passed + 8))
-                    };
-                    integers += mover.expand(u64x8::from_slice(simd, excesses), marks);
-                    outliers_passed += marks.count_ones() as usize;
-                    mark += 1;
-                }
-                visit(item, integers);
+        let (len, high_halves) = (items.len(), u32x16::repeat(simd, base >> 32));
+        // SAFETY: `take` made the excesses for these lanes, and read a header after the bitmap.
+        unsafe {
+            if self.is_narrow {
+                self.packed.unpack(
+                    simd,
+                    start,
+                    len.div_ceil(2),
+                    NARROW_BIAS,
+                    #[inline(always)]
+                    |low_halves: u32x16<S>| {
+                        let (first, second) = low_halves.interleave(high_halves);
+                        if let Some(item) = items.next() {
+                            visit(item, first.bitcast());
+                        }
+                        if let Some(item) = items.next() {
+                            visit(item, second.bitcast());
+                        }
+                    },
+                );
+            } else {
+                self.packed.unpack(
+                    simd,
+                    start,
+                    len,
+                    base,
+                    #[inline(always)]
+                    |integers| {
+                        if let Some(item) = items.next() {
+                            visit(item, integers);
+                        }
+                    },
+                );
             }
-            if items.len() == 0 {
-                return;
-            }
-            padded = pad::<WINDOW>(&fields[groups * bits..]);
-            fields = padded.as_flattened();
         }
     }
-
-    fn outliers_before(&self, index: usize) -> usize {
-        count_ones(&self.bitmap[..index / 8])
-            + (self.bitmap[index / 8] & !(u8::MAX << (index % 8))).count_ones() as usize
-    }
 }
 
-/// How many windows, `step` bytes apart, lie wholly within the bytes.
-#[inline(always)]
-fn whole_windows<const WINDOW: usize>(bytes: &[u8], step: usize) -> usize {
-    bytes.len().checked_sub(WINDOW).map_or(0, |last| last.checked_div(step).map_or(usize::MAX, |steps| steps + 1))
-}
-
-/// Takes less than a window, and gives room for a window at every byte of it.
-#[inline(always)]
-fn pad<const WINDOW: usize>(bytes: &[u8]) -> [[u8; WINDOW]; 2] {
-    let mut padded = [[0; WINDOW]; 2];
-    padded[0][..bytes.len()].copy_from_slice(bytes);
-    padded
-}
-
+/// Turns high parts into what they add to the fields of the `outer` column.
 #[simd]
-fn read_excesses<S: Simd>(simd: S, highs: &Column, layout: Layout, out: &mut [u64]) {
-    let bias = highs.bias();
-    highs.zip(
-        simd,
-        0,
-        0,
-        out.as_chunks_mut().0.iter_mut(),
-        #[inline(always)]
-        |group, biased| {
-            // A high part is never zero, so the positive ones were stored less one.
-            let stored = biased - bias;
-            let is_negative = (stored >> 63) & u64::from(layout.signed);
-            ((stored + 1 - is_negative) << u32::from(layout.bits)).store_array(group);
-        },
-    );
-}
-
-fn count_ones(bytes: &[u8]) -> usize {
-    #[simd]
-    fn count<S: Simd>(_: S, bytes: &[u8]) -> usize {
-        let (words, rest) = bytes.as_chunks();
-        let whole: usize = words.iter().map(|&word| u64::from_le_bytes(word).count_ones() as usize).sum();
-        whole + rest.iter().map(|byte| byte.count_ones() as usize).sum::<usize>()
+fn read_excesses<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: Layout, out: &mut [u64]) {
+    assert_eq!(highs.is_narrow, V::BITS == u32::BITS);
+    let [bias, one, signed] =
+        [V::repeat(simd, highs.packed.layout.bias()), V::repeat(simd, 1), V::repeat(simd, outer.signed.into())];
+    let mut places = bytemuck::cast_slice_mut(out).chunks_exact_mut(V::LEN);
+    // SAFETY: `take` made the column's own excesses for these lanes, and read a header after its bitmap.
+    unsafe {
+        highs.packed.unpack(
+            simd,
+            0,
+            places.len(),
+            0,
+            #[inline(always)]
+            |biased: V| {
+                // A high part is never zero, so the positive ones were stored less one.
+                let stored = biased - bias;
+                let high = stored + one - ((stored >> (V::BITS - 1)) & signed);
+                if let Some(place) = places.next() {
+                    (high << u32::from(outer.bits)).store_slice(place);
+                }
+            },
+        );
     }
-    dispatch!(Level::new(), simd => count(simd, bytes))
 }
 
 /// Turns a column of gaps back into ascending integers. `out` is rounded up to whole groups.
