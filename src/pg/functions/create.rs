@@ -23,16 +23,15 @@ fn ams_from_array(vector: Array, width: i32, depth: i32, seed: i64) -> Result<Sk
         return Err(Failure::NotAVector(vector.dimensions().len()));
     }
     let first = vector.dimensions().next().map_or(0, |(_, lower_bound)| i64::from(lower_bound));
-    let mut builder = None;
+    let mut builder = Builder::new(Mode::Plain, Frame::new(shape, seed, NUMBER), context);
     // SAFETY: the argument is a `float8[]`.
-    for (element, subscript) in unsafe { vector.elements(Storage::FLOAT8) }.zip(first..) {
-        // SAFETY: as above.
-        let Some(value) = element.map(|datum| unsafe { f64::from_datum(datum) }) else { continue };
-        let builder =
-            builder.get_or_insert_with(|| Builder::new(Mode::Plain, Frame::new(shape, seed, NUMBER), context));
-        builder.add(Entry { key: key::integer(subscript), value })?;
+    let values = unsafe { vector.elements(Storage::FLOAT8).map(|element| element.map(|datum| f64::from_datum(datum))) };
+    for (value, subscript) in values.zip(first..) {
+        if let Some(value) = value {
+            builder.add(Entry { key: key::integer(subscript), value })?;
+        }
     }
-    builder.map_or_else(ams_empty, |builder| Ok(builder.into_sketch()))
+    Ok(builder.into_sketch())
 }
 
 fn ams_width(epsilon: f64) -> Result<i32> {

@@ -180,7 +180,7 @@ fn unsupported(type_oid: Oid) -> Failure {
     let cast = match type_oid {
         pg_sys::OIDOID => "key::bigint",
         pg_sys::MONEYOID => "key::numeric",
-        pg_sys::INTERVALOID => "extract(epoch FROM key)::numeric",
+        pg_sys::INTERVALOID => "extract(epoch FROM justify_interval(key))",
         _ if name.ends_with("citext") => "lower(key::text)",
         _ => "key::text",
     };

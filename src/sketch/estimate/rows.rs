@@ -108,5 +108,6 @@ pub fn median(shape: Shape, mut estimate: impl FnMut(usize) -> Option<f64>) -> O
         sorted[len] = value;
         len += 1;
     }
-    (len > 0).then(|| sorted[(len - 1) / 2].midpoint(sorted[len / 2]))
+    let (lower, upper) = (sorted[len.checked_sub(1)? / 2], sorted[len / 2]);
+    Some(if len % 2 == 1 { upper } else { lower.midpoint(upper) })
 }

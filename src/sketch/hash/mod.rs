@@ -57,7 +57,7 @@ impl<H: Host> Hasher<H> {
         self.seed
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, entries: &[Entry]) -> Placement<'_> {
         let stride = entries.len().next_multiple_of(MAX_LANES);
         let placed = scratch(&mut self.placed, stride * self.rows.len());

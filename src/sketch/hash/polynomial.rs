@@ -55,11 +55,7 @@ fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
     for (block, entries) in job.entries.chunks(VECTORS * V::LEN).enumerate() {
         let count = entries.len().div_ceil(V::LEN);
         for (i, entries) in entries.chunks(V::LEN).enumerate() {
-            (xs[i], values[i]) = load(simd, entries);
-            for (shift, factor) in MIX_ROUNDS {
-                xs[i] = (xs[i] ^ (xs[i] >> shift)) * factor;
-            }
-            xs[i] ^= xs[i] >> MIX_LAST_SHIFT;
+            (xs[i], values[i]) = load_mixed(simd, entries);
         }
         for i in 0..count {
             squares[i] = reduce(multiply(xs[i], xs[i]));
@@ -82,18 +78,22 @@ fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
     }
 }
 
-/// The keys and the values' bits. Spare lanes repeat the first entry.
+/// The mixed keys and the values' bits. Spare lanes repeat the first entry.
 #[inline(always)]
-fn load<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, entries: &[Entry]) -> (V, V) {
+fn load_mixed<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, entries: &[Entry]) -> (V, V) {
     if entries.len() == V::LEN {
         let (first, second) = bytemuck::cast_slice(entries).split_at(V::LEN);
-        return V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
+        let (mut x, values) = V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
+        for (shift, factor) in MIX_ROUNDS {
+            x = (x ^ (x >> shift)) * factor;
+        }
+        return (x ^ (x >> MIX_LAST_SHIFT), values);
     }
-    let (mut keys, mut values) = (V::splat(simd, entries[0].key), V::splat(simd, entries[0].value.to_bits()));
+    let (mut x, mut values) = (V::splat(simd, mix(entries[0].key)), V::splat(simd, entries[0].value.to_bits()));
     for (lane, entry) in entries.iter().enumerate().skip(1) {
-        (keys[lane], values[lane]) = (entry.key, entry.value.to_bits());
+        (x[lane], values[lane]) = (mix(entry.key), entry.value.to_bits());
     }
-    (keys, values)
+    (x, values)
 }
 
 /// The remainder modulo t^64 + t^4 + t^3 + t + 1.
