@@ -20,7 +20,10 @@ all: $(LIBRARY)
 # A file target, so that `sudo make install` needs no cargo.
 $(LIBRARY): Cargo.toml Cargo.lock sql/ams.sql $(shell find src -name '*.rs')
 	$(if $(PG_MAJOR),,$(error cannot run $(PG_CONFIG): set PG_CONFIG, or run "make setup"))
-	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
+	@# The headers of conda-forge's PostgreSQL 18 include this file, which glibc has dropped.
+	@mkdir -p $(BUILD_DIR)/include && echo '#include <locale.h>' >$(BUILD_DIR)/include/xlocale.h
+	BINDGEN_EXTRA_CLANG_ARGS="$$BINDGEN_EXTRA_CLANG_ARGS -idirafter '$(abspath $(BUILD_DIR))/include'" \
+		$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
 	@touch $@
 
 install: $(LIBRARY)
