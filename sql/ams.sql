@@ -309,7 +309,7 @@ COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, float8)
 CREATE FUNCTION ams_resize(a ams_sketch, width integer, depth integer) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2000;
 COMMENT ON FUNCTION ams_resize(ams_sketch, integer, integer)
-    IS 'the sketch that building at another shape would give';
+    IS 'a sketch that equals one built at another shape';
 
 CREATE FUNCTION ams_compact(a ams_sketch) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 8000;
@@ -484,9 +484,11 @@ COMMENT ON OPERATOR >= (ams_sketch, ams_sketch) IS 'sorts after or equal';
 CREATE OPERATOR CLASS ams_sketch_ops DEFAULT FOR TYPE ams_sketch USING btree AS
     OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
     FUNCTION 1 ams_cmp(ams_sketch, ams_sketch);
+COMMENT ON OPERATOR FAMILY ams_sketch_ops USING btree IS 'orders sketches';
 COMMENT ON OPERATOR CLASS ams_sketch_ops USING btree IS 'for ORDER BY, DISTINCT and merge joins';
 
 CREATE OPERATOR CLASS ams_sketch_ops DEFAULT FOR TYPE ams_sketch USING hash AS
     OPERATOR 1 =,
     FUNCTION 1 ams_hash(ams_sketch), FUNCTION 2 ams_hash_extended(ams_sketch, bigint);
+COMMENT ON OPERATOR FAMILY ams_sketch_ops USING hash IS 'hashes sketches';
 COMMENT ON OPERATOR CLASS ams_sketch_ops USING hash IS 'for GROUP BY, UNION and hash joins';

@@ -158,5 +158,10 @@ pub fn input_and_output(directory: &str) -> Vec<Case> {
     }
     let insert = |table| format!("TRUNCATE {table}; INSERT INTO {table} SELECT * FROM packed_bytes");
     cases.push(case("INSERT with the cast from bytea", &insert("sketch_sink"), ("bytea", insert("bytea_sink")), None));
+    for source in ["packed", "fractional WHERE id <= 100"] {
+        let insert = |table| format!("TRUNCATE {table}; INSERT INTO {table} SELECT * FROM {source}");
+        let name = format!("INSERT with STORAGE extended, {}", source.split(' ').next().unwrap());
+        cases.push(case(&name, &insert("compressing_sink"), ("external", insert("sketch_sink")), None));
+    }
     cases
 }

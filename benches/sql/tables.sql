@@ -45,6 +45,8 @@ ALTER TABLE packed_bytes ALTER s SET STORAGE external;
 INSERT INTO packed_bytes SELECT id, s FROM packed;
 CREATE UNLOGGED TABLE sketch_sink (LIKE packed INCLUDING STORAGE);
 CREATE UNLOGGED TABLE bytea_sink (LIKE packed_bytes INCLUDING STORAGE);
+CREATE UNLOGGED TABLE compressing_sink (LIKE packed);
+ALTER TABLE compressing_sink ALTER s SET STORAGE extended;
 COPY packed TO :'text_file';
 COPY packed TO :'binary_file' (FORMAT binary);
 

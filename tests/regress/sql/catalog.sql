@@ -29,7 +29,7 @@ WHERE classid NOT IN ('pg_proc'::regclass, 'pg_operator'::regclass, 'pg_cast'::r
 
 -- Nothing lacks a comment.
 SELECT pg_describe_object(classid, objid, 0) FROM members
-WHERE classid <> 'pg_opfamily'::regclass AND (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description);
+WHERE (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description);
 
 SELECT bool_and(amvalidate(objid)) FROM members WHERE classid = 'pg_opclass'::regclass;
 

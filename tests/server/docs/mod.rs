@@ -82,7 +82,10 @@ fn the_trigger_recipe_with_concurrent_writers() {
         }
     });
     db.check(is_current);
-    db.run("TRUNCATE flights");
+    db.run("CREATE ROLE writer; GRANT ALL ON flights TO writer; SET ROLE writer; SET search_path = ''");
+    db.run(
+        "TRUNCATE public.flights; INSERT INTO public.flights (tailnum) VALUES ('N2'); RESET ROLE; RESET search_path",
+    );
     db.check(is_current);
 }
 
