@@ -38,7 +38,10 @@ impl<H: Host> Counters<H> {
     }
 
     pub fn add_entries(&mut self, entries: &[Entry]) {
-        self.total = entries.iter().fold(self.total, |total, entry| total + entry.value);
+        // Four sums take turns: one would wait on itself for as long as the hash takes.
+        let (fours, rest) = entries.as_chunks::<4>();
+        let sums = fours.iter().fold([0.0; 4], |sums, four| std::array::from_fn(|i| sums[i] + four[i].value));
+        self.total += rest.iter().map(|entry| entry.value).chain(sums).sum::<f64>();
         self.hasher.scatter(entries, &mut self.cells);
     }
 
