@@ -1,17 +1,14 @@
 //! A Bloom filter: it can prove that a key is not in a set.
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use crate::sketch::hash::{BATCH, mix};
 use crate::sketch::host::{collect, zeroed};
-use crate::sketch::{Buffer, Host};
+use crate::sketch::{Buffer, Entry, Host};
 
-/// At its fullest the filter has a byte for each key, and wrongly doubts about 4% of other keys.
+/// At its fullest the filter has a byte for each key, and wrongly doubts about 3% of other keys.
 const KEYS_PER_WORD: usize = 8;
-
-/// One multiplication, folded so that every bit of the key reaches both ends of the hash.
-#[inline]
-pub fn spread(key: u64) -> u64 {
-    let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
-}
 
 pub struct Filter<H: Host> {
     words: Buffer<u64, H>,
@@ -40,7 +37,23 @@ impl<H: Host> Filter<H> {
     #[inline]
     pub fn excludes(&self, key: u64) -> bool {
         let (word, bits) = self.place(key);
-        (self.words[word] & bits != bits) & !self.is_full()
+        self.words[word] & bits != bits && !self.is_full()
+    }
+
+    /// Sets a bit for each of a batch of rows, lowest first, if its key may have been inserted.
+    pub fn doubts(&self, rows: &[Entry]) -> u64 {
+        #[simd]
+        fn doubts<S: Simd, H: Host>(_: S, filter: &Filter<H>, rows: &[Entry]) -> u64 {
+            // Hashing apart from probing lets it run in vectors.
+            let (mut words, mut bits) = ([0; BATCH], [0; BATCH]);
+            for ((word, bits), row) in words.iter_mut().zip(&mut bits).zip(rows) {
+                (*word, *bits) = filter.place(row.key);
+            }
+            let places = words.iter().zip(&bits).take(rows.len()).rev();
+            places.fold(0, |marks, (&word, &bits)| 2 * marks + u64::from(filter.words[word] & bits == bits))
+        }
+        const _: () = assert!(BATCH <= u64::BITS as usize, "a batch's marks fit in a word");
+        dispatch!(Level::new(), simd => doubts(simd, self, rows))
     }
 
     pub fn insert(&mut self, key: u64) {
@@ -55,11 +68,11 @@ impl<H: Host> Filter<H> {
         self.keys += other.keys;
     }
 
-    /// Three bits of one word, so that a key costs one cache line.
-    #[inline]
+    /// Four bits of one word, so that a key costs one cache line.
+    #[inline(always)]
     fn place(&self, key: u64) -> (usize, u64) {
-        let hash = spread(key);
+        let hash = mix(key);
         let word = ((hash >> 32) * self.words.len() as u64) >> 32;
-        (word as usize, (0..3).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63)))
+        (word as usize, (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63)))
     }
 }

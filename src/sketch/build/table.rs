@@ -3,10 +3,16 @@
 use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
-use super::filter::{Filter, spread};
-use crate::sketch::hash::BATCH;
+use super::filter::Filter;
 use crate::sketch::host::collect;
 use crate::sketch::{Buffer, Entry, Host};
+
+/// One multiplication, folded so that every bit of the key reaches both ends of the hash.
+#[inline]
+fn spread(key: u64) -> u64 {
+    let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
 
 pub struct Table<H: Host> {
     sums: HashTable<Entry, H>,
@@ -44,22 +50,25 @@ impl<H: Host> Table<H> {
 
     /// Adds those of a batch of rows whose keys are here, and leaves the others.
     pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
-        // In skewed data a lookup is a coin toss. The filter sorts the rows first, with no branch to mispredict.
+        // In skewed data a lookup is a coin toss. The filter marks the likely rows first, with no branch to mispredict.
         let host = *self.sums.allocator();
         let filter = self.filter.get_or_insert_with(|| {
             let mut filter = Filter::with_capacity(2 * self.sums.len(), host);
             self.sums.iter().for_each(|held| filter.insert(held.key));
             Box::new_in(filter, host)
         });
-        let (mut likely, mut likely_len, mut absent_len) = ([Entry::default(); BATCH], 0, 0);
-        for index in 0..rows.len() {
-            let row = rows[index];
-            (rows[absent_len], likely[likely_len]) = (row, row);
-            absent_len += usize::from(filter.excludes(row.key));
-            likely_len = index + 1 - absent_len;
+        let mut added = 0;
+        for index in marked(filter.doubts(rows)) {
+            added |= u64::from(self.add_if_present(rows[index])) << index;
         }
-        rows.truncate(absent_len);
-        rows.extend(likely[..likely_len].iter().filter(|&&row| !self.add_if_present(row)));
+
+        // The rows before the first that was added are in place already.
+        let (first, places) = (added.trailing_zeros(), &mut rows[..]);
+        let to_move = !added & u64::MAX.unbounded_shl(first) & !u64::MAX.unbounded_shl(places.len() as u32);
+        for (place, index) in (first as usize..).zip(marked(to_move)) {
+            places[place] = places[index];
+        }
+        rows.truncate(rows.len() - added.count_ones() as usize);
     }
 
     /// Takes a key that is not here yet.
@@ -92,4 +101,14 @@ impl<H: Host> Table<H> {
         let host = *self.sums.allocator();
         collect(self.sums.drain(), host)
     }
+}
+
+/// The numbers of the bits that are set, lowest first.
+#[inline]
+fn marked(mut marks: u64) -> impl Iterator<Item = usize> {
+    (0..marks.count_ones()).map(move |_| {
+        let index = marks.trailing_zeros();
+        marks &= marks - 1;
+        index as usize
+    })
 }

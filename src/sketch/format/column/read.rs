@@ -93,6 +93,7 @@ impl<'a> Column<'a> {
     ) {
         let (len, high_halves) = (items.len(), u32x16::repeat(simd, base >> 32));
         // SAFETY: `take` made the excesses for these lanes, and read a header after the bitmap.
+        // There is at least one item for each vector.
         unsafe {
             if self.is_narrow {
                 self.packed.unpack(
@@ -103,11 +104,10 @@ impl<'a> Column<'a> {
                     #[inline(always)]
                     |low_halves: u32x16<S>| {
                         let (first, second) = low_halves.interleave(high_halves);
-                        if let Some(item) = items.next() {
-                            visit(item, first.bitcast());
-                        }
-                        if let Some(item) = items.next() {
-                            visit(item, second.bitcast());
+                        visit(items.next().unwrap_unchecked(), first.bitcast());
+                        match items.next() {
+                            Some(item) => visit(item, second.bitcast()),
+                            None => std::hint::cold_path(),
                         }
                     },
                 );
@@ -118,11 +118,7 @@ impl<'a> Column<'a> {
                     len,
                     base,
                     #[inline(always)]
-                    |integers| {
-                        if let Some(item) = items.next() {
-                            visit(item, integers);
-                        }
-                    },
+                    |integers| visit(items.next().unwrap_unchecked(), integers),
                 );
             }
         }
