@@ -40,6 +40,7 @@ pub fn building() -> Vec<Case> {
     {
         cases.push(build(&format!("ams_agg, {what}"), "ams_agg(k, v)", table, Some(1.15)));
     }
+    cases.push(build("ams_skim_agg, 500,000 rows", "ams_skim_agg(k, v)", "tenth", None));
     cases.push(build("ams_agg, shape 32 x 3", "ams_agg(k, v, 32, 3)", "uniform", None));
     cases.push(build("ams_agg, shape 1048576 x 5", "ams_agg(k, v, 1048576, 5)", "uniform", None));
     let row_scan = ("count((a, b))", "SELECT count((a, b)) FROM pairs".into());

@@ -38,15 +38,16 @@ impl Measurement {
     }
 
     fn misses_target(&self) -> bool {
-        self.case.target.is_some_and(|target| (self.ratio * 100.0).round() > (target * 100.0).round())
+        self.case.target.is_some_and(|target| self.ratio > target)
     }
 
     fn print(&self) {
         let Self { case: Case { name, baseline, target, .. }, seconds, baseline_seconds, ratio } = self;
-        let target = target.map_or(String::new(), |target| format!("{target:.2}x"));
+        let digits = if *ratio < 0.2 { 3 } else { 2 };
+        let target = target.map_or(String::new(), |target| format!("{target:.digits$}x"));
         let verdict = if self.misses_target() { ", missed" } else { "" };
         let (ms, baseline_ms) = (seconds * 1e3, baseline_seconds * 1e3);
-        println!("| `{name}` | {ms:.1} | {baseline} | {baseline_ms:.1} | **{ratio:.2}x** | {target}{verdict} |");
+        println!("| `{name}` | {ms:.1} | {baseline} | {baseline_ms:.1} | **{ratio:.digits$}x** | {target}{verdict} |");
     }
 }
 
