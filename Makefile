@@ -11,20 +11,26 @@ BUILD_DIR := $(or $(CARGO_TARGET_DIR),target)/pg$(PG_MAJOR)
 LIBRARY := $(BUILD_DIR)/release/libams.so
 WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
 
-export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
+# The headers of conda-forge's PostgreSQL 18 include this file, which glibc has dropped.
+SHIM := $(BUILD_DIR)/include/xlocale.h
 
-.PHONY: all install uninstall installcheck setup demo psql test test-versions test-packages bench accuracy fuzz lint package clean
+.PHONY: all install uninstall installcheck setup demo psql test test-cpus test-versions test-packages
+.PHONY: bench accuracy fuzz lint package clean
 
 all: $(LIBRARY)
 
+$(LIBRARY) lint: export BINDGEN_EXTRA_CLANG_ARGS += -idirafter '$(abspath $(dir $(SHIM)))'
+$(LIBRARY) lint: export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
+
 # A file target, so that `sudo make install` needs no cargo.
-$(LIBRARY): Cargo.toml Cargo.lock sql/ams.sql $(shell find src -name '*.rs')
+$(LIBRARY): Cargo.toml Cargo.lock sql/ams.sql $(shell find src -name '*.rs') | $(SHIM)
 	$(if $(PG_MAJOR),,$(error cannot run $(PG_CONFIG): set PG_CONFIG, or run "make setup"))
-	@# The headers of conda-forge's PostgreSQL 18 include this file, which glibc has dropped.
-	@mkdir -p $(BUILD_DIR)/include && echo '#include <locale.h>' >$(BUILD_DIR)/include/xlocale.h
-	BINDGEN_EXTRA_CLANG_ARGS="$$BINDGEN_EXTRA_CLANG_ARGS -idirafter '$(abspath $(BUILD_DIR))/include'" \
-		$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
+	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
 	@touch $@
+
+$(SHIM):
+	@mkdir -p $(@D)
+	@echo '#include <locale.h>' >$@
 
 install: $(LIBRARY)
 	install -d '$(LIB_DIR)' '$(EXTENSION_DIR)'
@@ -54,6 +60,12 @@ psql: setup
 test: setup
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
 
+# The core again, as it runs on x86 machines without AVX-512, and without AVX2.
+test-cpus: setup
+	RUSTFLAGS='--cfg disable_dispatch_avx512' $(CARGO) test --locked --test core --target-dir target/avx2
+	RUSTFLAGS='--cfg disable_dispatch_avx512 --cfg disable_dispatch_avx2' \
+		$(CARGO) test --locked --test core --target-dir target/sse
+
 test-versions: setup
 	@scripts/test-versions $(PG_VERSIONS)
 
@@ -70,7 +82,7 @@ accuracy: setup
 fuzz:
 	@scripts/fuzz $(FUZZ_SECONDS)
 
-lint:
+lint: $(SHIM)
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --locked --workspace --all-targets --features pg$(PG_MAJOR) -- -D warnings
 	rustfmt --check --edition 2024 tests/fuzz/*.rs

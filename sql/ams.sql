@@ -239,7 +239,7 @@ COMMENT ON AGGREGATE ams_skim_agg(anycompatible, numeric, integer, integer, bigi
     IS 'sketch the sum of values for each key at a given shape and seed, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE sum(a ams_sketch) (
-    SFUNC = ams_sum_step, STYPE = internal, SSPACE = 65536, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_sum_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE sum(ams_sketch)
