@@ -96,9 +96,11 @@ fn load_mixed<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, entries: &[Entry])
     (x, values)
 }
 
-/// The remainder modulo t^64 + t^4 + t^3 + t + 1.
+/// The remainder modulo t^64 + t^4 + t^3 + t + 1, of a product or a sum of them.
 #[inline(always)]
 fn reduce<S: Simd, V: SimdInt<S, Element = u64>>([low, high]: [V; 2]) -> V {
-    let high = high ^ (high >> 60) ^ (high >> 61) ^ (high >> 63);
-    low ^ high ^ (high << 1) ^ (high << 3) ^ (high << 4)
+    // A product's top bit is clear, and t^64 is (t + 1)(t^3 + 1). Both save shifts, which are what limits the hash.
+    let high = high ^ (high >> 60) ^ (high >> 61);
+    let times_t_plus_1 = high ^ (high << 1);
+    low ^ times_t_plus_1 ^ (times_t_plus_1 << 3)
 }
