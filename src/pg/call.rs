@@ -64,9 +64,11 @@ impl Call {
     }
 }
 
-/// Defines the C symbols for SQL functions of these names. `name: shortcut` tries an unguarded function first.
+/// Defines the C symbols for SQL functions of these names.
+///
+/// `name: first then second` tries two unguarded shortcuts before the function itself.
 macro_rules! export {
-    ($($name:ident $(: $shortcut:ident)?),* $(,)?) => {$(
+    ($($name:ident $(: $first:ident then $second:ident)?),* $(,)?) => {$(
         const _: () = {
             use pgrx::pg_sys::{Datum, FunctionCallInfo, Pg_finfo_record};
 
@@ -80,17 +82,22 @@ macro_rules! export {
                 // SAFETY: PostgreSQL calls this as the extension's script declares it.
                 unsafe {
                     let call = $crate::pg::call::Call::new(info);
-                    $(if let Some(result) = $shortcut(call) {
+                    $(if let Some(result) = $first(call) {
                         return result;
                     })?
-                    guarded(call)
+                    remaining(call)
                 }
             }
 
             #[inline(never)]
-            unsafe fn guarded(call: $crate::pg::call::Call) -> Datum {
+            unsafe fn remaining(call: $crate::pg::call::Call) -> Datum {
                 // SAFETY: as above.
-                unsafe { call.run($name) }
+                unsafe {
+                    $(if let Some(result) = $second(call) {
+                        return result;
+                    })?
+                    call.run($name)
+                }
             }
         };
     )*};

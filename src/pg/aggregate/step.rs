@@ -32,35 +32,41 @@ enum ValueType {
     Numeric,
 }
 
-/// Returns the state if it has dealt with the row. It must not panic or raise an error.
-///
-/// The hints lay out the commonest case, an integer key and a float, as one straight run.
+/// The commonest rows, an integer key and at most a float, in code that calls nothing and so saves no registers.
 #[inline(always)]
-unsafe fn shortcut(call: Call) -> Option<Datum> {
-    let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return unlikely(None) };
-    // SAFETY: the general step made the state, and found the arguments' types.
+unsafe fn quickest(call: Call) -> Option<Datum> {
+    // SAFETY: as for `shortcut`. The value's bits are used only if it is a float.
     unsafe {
-        let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return unlikely(None) };
-        let value = match (key.isnull, rest, known.value) {
-            (false, [NullableDatum { isnull: false, value }], ValueType::Float8) => f64::from_datum(*value),
-            (false, [], _) => unlikely(1.0),
-            (false, [NullableDatum { isnull: false, value }, parameters @ ..], _) => {
-                unlikely(known.read(*value, parameters)?)
-            }
-            _ => return unlikely(Some(state.value)),
+        let (state, key, value) = match call.arguments() {
+            [state, key, value] if !value.isnull => (state, key, f64::from_datum(value.value)),
+            [state, key] => (state, key, 1.0),
+            _ => return None,
         };
-        if builder.try_add(Entry { key: known.key.try_key(key.value)?, value }) {
-            Some(state.value)
-        } else {
-            unlikely(None)
+        if state.isnull || key.isnull {
+            return None;
         }
+        let State { shortcut, builder } = Internal::from_datum(state.value);
+        let Some(Shortcut { key: KeyShortcut::Scalar(scalar), value: ValueType::Float8, .. }) = shortcut else {
+            return None;
+        };
+        builder.try_add(Entry { key: scalar.integer_key(key.value)?, value }).then_some(state.value)
     }
 }
 
+/// Returns the state if it has dealt with the row. It must not panic or raise an error.
 #[inline(always)]
-fn unlikely<T>(value: T) -> T {
-    std::hint::cold_path();
-    value
+unsafe fn shortcut(call: Call) -> Option<Datum> {
+    let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return None };
+    // SAFETY: the general step made the state, and found the arguments' types.
+    unsafe {
+        let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return None };
+        let value = match (key.isnull, rest) {
+            (false, []) => 1.0,
+            (false, [NullableDatum { isnull: false, value }, parameters @ ..]) => known.read(*value, parameters)?,
+            _ => return Some(state.value),
+        };
+        builder.try_add(Entry { key: known.key.try_key(key.value)?, value }).then_some(state.value)
+    }
 }
 
 impl Shortcut {
@@ -116,7 +122,7 @@ fn ams_skim_agg_step(
     step(Mode::Skim, call, readers, state, key)
 }
 
-export!(ams_agg_step: shortcut, ams_skim_agg_step: shortcut);
+export!(ams_agg_step: quickest then shortcut, ams_skim_agg_step: quickest then shortcut);
 
 #[inline(always)]
 fn step(

@@ -105,10 +105,7 @@ impl KeyShortcut {
         unsafe {
             match self {
                 Self::Scalar(scalar) => scalar.try_key(datum),
-                Self::Row(row_type, reader) => {
-                    std::hint::cold_path();
-                    (*reader).try_key(row_type, datum)
-                }
+                Self::Row(row_type, reader) => (*reader).try_key(row_type, datum),
             }
         }
     }

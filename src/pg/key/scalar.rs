@@ -78,23 +78,23 @@ impl Scalar {
         if deterministic { Ok((Self::Text { form, is_utf8 }, "text")) } else { Err(Failure::NondeterministicCollation) }
     }
 
+    #[inline(always)]
+    pub fn integer_key(self, datum: Datum) -> Option<u64> {
+        match self {
+            Self::Int8 => Some(key::integer(datum.value() as i64)),
+            Self::Int4 => Some(key::integer((datum.value() as i32).into())),
+            _ => None,
+        }
+    }
+
     /// The key, if it can be had without PostgreSQL's help. Never raises an error.
     ///
     /// # Safety
     /// The datum must be of the type that this was made for.
     #[inline(always)]
     pub unsafe fn try_key(self, datum: Datum) -> Option<u64> {
-        let word = datum.value();
-        if matches!(self, Self::Int8 | Self::Int4) {
-            return Some(key::integer(std::hint::select_unpredictable(
-                matches!(self, Self::Int8),
-                word as i64,
-                (word as i32).into(),
-            )));
-        }
-        std::hint::cold_path();
         // SAFETY: as the caller promises.
-        unsafe { self.try_other_key(datum) }
+        self.integer_key(datum).or_else(|| unsafe { self.try_other_key(datum) })
     }
 
     #[inline(never)]
@@ -103,7 +103,7 @@ impl Scalar {
         // SAFETY: each arm reads the datum as its type is stored.
         unsafe {
             Some(match self {
-                Self::Int8 | Self::Int4 => return self.try_key(datum),
+                Self::Int8 | Self::Int4 => self.integer_key(datum)?,
                 Self::Int2 => key::integer((word as i16).into()),
                 Self::Bool => key::integer((word as u8 != 0).into()),
                 Self::Float4 => key::float(f32::from_bits(word as u32).into()),
