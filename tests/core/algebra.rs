@@ -33,12 +33,19 @@ proptest! {
     }
 
     #[test]
-    fn row_order_leaves_the_bytes_alone(shape in shapes(), (rows, shuffled) in rows().prop_flat_map(|rows| (Just(rows.clone()), Just(rows).prop_shuffle()))) {
+    fn row_order_leaves_the_bytes_alone(
+        shape in shapes(),
+        (rows, shuffled) in rows().prop_flat_map(|rows| (Just(rows.clone()), Just(rows).prop_shuffle())),
+    ) {
         assert_eq!(Stored::build(Mode::Plain, shape, SEED, &rows), Stored::build(Mode::Plain, shape, SEED, &shuffled));
     }
 
     #[test]
-    fn workers_give_the_serial_result(mode in modes(), shape in shapes(), parts in prop::collection::vec(rows(), 1..5)) {
+    fn workers_give_the_serial_result(
+        mode in modes(),
+        shape in shapes(),
+        parts in prop::collection::vec(rows(), 1..5),
+    ) {
         let mut leader = Builder::new(mode, Frame::default(), Heap);
         for part in &parts {
             let mut state = Buffer::new_in(Heap);
@@ -63,7 +70,12 @@ proptest! {
     }
 
     #[test]
-    fn adding_and_subtracting_hold_the_invariant(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows()) {
+    fn adding_and_subtracting_hold_the_invariant(
+        modes in [modes(), modes()],
+        shape in shapes(),
+        x in rows(),
+        y in rows(),
+    ) {
         let (a, b) = (Stored::build(modes[0], shape, SEED, &x), Stored::build(modes[1], shape, SEED, &y));
         assert_stands_for(&plus(&a, &b), &[&x[..], &y].concat());
         assert_stands_for(&minus(&a, &b), &[x, scaled(&y, -1.0)].concat());
@@ -81,7 +93,13 @@ proptest! {
     }
 
     #[test]
-    fn adding_a_row_and_scaling_hold_the_invariant(mode in modes(), shape in shapes(), rows in rows(), key in 0..600_u64, factor in -4..5) {
+    fn adding_a_row_and_scaling_hold_the_invariant(
+        mode in modes(),
+        shape in shapes(),
+        rows in rows(),
+        key in 0..600_u64,
+        factor in -4..5,
+    ) {
         let (a, row, factor) = (Stored::build(mode, shape, SEED, &rows), Entry { key, value: 3.0 }, f64::from(factor));
         assert_stands_for(&Stored::of(a.with(|a| algebra::add_row(a, "number", row, Heap)).unwrap()), &[&rows[..], &[row]].concat());
         assert_stands_for(&Stored::of(a.with(|a| algebra::multiply(a, factor, Heap)).unwrap()), &scaled(&rows, factor));
@@ -89,7 +107,13 @@ proptest! {
     }
 
     #[test]
-    fn resizing_is_building_at_the_new_shape(mode in modes(), to in shapes(), factor in 1..9_usize, more_rows in 0..3_usize, rows in rows()) {
+    fn resizing_is_building_at_the_new_shape(
+        mode in modes(),
+        to in shapes(),
+        factor in 1..9_usize,
+        more_rows in 0..3_usize,
+        rows in rows(),
+    ) {
         // Stored sketches forget keys that cancelled, which building would count as seen.
         let rows = Vec::from_iter(rows.iter().map(|row| Entry { value: row.value.abs() + 1.0, ..*row }));
         let large = Stored::build(mode, shape(to.width() * factor, to.depth() + more_rows), SEED, &rows);

@@ -36,7 +36,13 @@ proptest! {
     }
 
     #[test]
-    fn neither_side_nor_packing_changes_a_bit(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows(), unit in prop_oneof![Just(1.0), Just(0.1), Just(1e9 + 7.0)]) {
+    fn neither_side_nor_packing_changes_a_bit(
+        modes in [modes(), modes()],
+        shape in shapes(),
+        x in rows(),
+        y in rows(),
+        unit in prop_oneof![Just(1.0), Just(0.1), Just(1e9 + 7.0)],
+    ) {
         let (a, b) = (Stored::build(modes[0], shape, SEED, &scaled(&x, unit)), Stored::build(modes[1], shape, SEED, &y));
         a.with_both(&b, |a, b| {
             let (plain_a, plain_b) = (Sketch::copy_of(a, Heap), Sketch::copy_of(b, Heap));
@@ -71,7 +77,13 @@ proptest! {
     }
 
     #[test]
-    fn huge_and_tiny_values_scale_as_they_should(mode in modes(), shape in shapes(), x in rows(), y in rows(), exponent in prop_oneof![Just(-1000), Just(-300), Just(700)]) {
+    fn huge_and_tiny_values_scale_as_they_should(
+        mode in modes(),
+        shape in shapes(),
+        x in rows(),
+        y in rows(),
+        exponent in prop_oneof![Just(-1000), Just(-300), Just(700)],
+    ) {
         let unit = 2_f64.powi(exponent);
         let measure = |unit| {
             let [a, b] = [&x, &y].map(|rows| Stored::build(mode, shape, SEED, &scaled(rows, unit)));

@@ -37,7 +37,12 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, ..config() })]
 
     #[test]
-    fn every_bit_comes_back(values in values(), gaps in key_gaps(), width in prop_oneof![1..200_usize, Just(2000)], depth in 1..4_usize) {
+    fn every_bit_comes_back(
+        values in values(),
+        gaps in key_gaps(),
+        width in prop_oneof![1..200_usize, Just(2000)],
+        depth in 1..4_usize,
+    ) {
         let mut key = 0_u64;
         let rows = Vec::from_iter(values.iter().zip(gaps).map(|(&value, gap)| {
             key = key.wrapping_add(gap).wrapping_add(1);

@@ -18,7 +18,11 @@ proptest! {
     }
 
     #[test]
-    fn a_float_is_its_shortest_decimal(digits in 1..1_000_000_000_000_000_u64, exponent in prop_oneof![-290..0, 19..290], negative: bool) {
+    fn a_float_is_its_shortest_decimal(
+        digits in 1..1_000_000_000_000_000_u64,
+        exponent in prop_oneof![-290..0, 19..290],
+        negative: bool,
+    ) {
         let value: f64 = format!("{}{digits}e{exponent}", if negative { "-" } else { "" }).parse().unwrap();
         assert_eq!(key::float(value), key::decimal(negative, digits.to_string().as_bytes(), exponent));
     }

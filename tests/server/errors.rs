@@ -49,8 +49,6 @@ const CASES: &str = r#"
 0A000 | type jsonb               | ams_agg((1, ARRAY['1'::jsonb]))
 0A000 | type citext              | ams_agg('a'::citext)
 0A000 | type interval            | ams_get(number, interval '1 day') FROM s
-0A000 | nondeterministic         | ams_agg('a' COLLATE caseless)
-0A000 | nondeterministic         | ams_agg((1, 'a'::text COLLATE caseless))
 42P18 | field types              | ams_agg('{}'::record[])
 22P02 | does not start with      | 'sketch'::ams_sketch
 22P02 | odd number               | '\x410'::ams_sketch
@@ -65,7 +63,6 @@ fn each_has_its_sqlstate_message_and_hint() {
     let mut db = database();
     db.run(
         "CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('ok');
-         CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
          CREATE TABLE t AS SELECT generate_series(1, 100) AS i;
          CREATE TABLE s AS SELECT ams_agg(i) AS number, ams_agg(i::text) AS text, ams_agg(i, 1, 8, 3) AS small,
                                   ams_add(ams_empty(), 1, 1e308) AS huge FROM t",
@@ -75,6 +72,19 @@ fn each_has_its_sqlstate_message_and_hint() {
         let error = db.error(&format!("SELECT {query}"));
         assert!(error.code().code() == sqlstate && error.message().contains(message), "{case}\ngave {error:?}");
         assert!(error.hint().is_some(), "{case}");
+    }
+}
+
+/// Only a server built with ICU can have one.
+#[test]
+fn a_nondeterministic_collation_is_refused_where_the_server_has_them() {
+    let mut db = database();
+    if db.get("SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu')") {
+        db.run("CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false)");
+        for key in ["'a' COLLATE caseless", "(1, 'a'::text COLLATE caseless)", "ARRAY['a' COLLATE caseless]"] {
+            let error = db.error(&format!("SELECT ams_agg({key})"));
+            assert!(error.code().code() == "0A000" && error.hint().is_some_and(|hint| hint.contains("COLLATE")));
+        }
     }
 }
 
