@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
 use super::format::Numbers;
-use super::hash::Hasher;
+use super::hash::{Hasher, Placement};
 use super::host::{scratch, zeroed};
 use super::{Buffer, Entry, Frame, Host};
 
@@ -67,6 +67,16 @@ fn add_scaled<S: Simd>(simd: S, cells: &mut [f64], addends: &Cells, factor: f64)
             (f64x8::load_array_ref(simd, group) + addends * factor).store_array(group);
         },
     );
+}
+
+/// Fills `out` with one row of the counters, if there are any, and spills the `loose` keys into it.
+#[inline]
+pub(super) fn spill_into_row(cells: Option<&Cells>, loose: &Placement, row: usize, out: &mut [f64]) {
+    match cells {
+        Some(cells) => cells.copy_to(row * out.len(), out),
+        None => out.fill(0.0),
+    }
+    loose.add_to(row, out);
 }
 
 /// Counters to read.

@@ -4,6 +4,7 @@
 
 use std::cmp::Ordering;
 
+use super::counters::spill_into_row;
 use super::hash::{Hasher, Placed, mix};
 use super::host::{collect, zeroed};
 use super::key::{self, Chain};
@@ -59,10 +60,7 @@ fn nonzero_cells<H: Host>(a: &View, hasher: &mut Hasher<H>, host: H) -> impl Ite
         let sparse = sum_by_bucket(if is_sparse { kept.row(row) } else { &[] }, host);
         let mut dense = zeroed(if is_sparse { 0 } else { shape.width() }, host);
         if !is_sparse {
-            if let Some(counters) = &a.counters {
-                counters.cells.copy_to(shape.row(row).start, &mut dense);
-            }
-            kept.add_to(row, &mut dense);
+            spill_into_row(a.counters.as_ref().map(|counters| &counters.cells), &kept, row, &mut dense);
         }
         let cells = dense.into_iter().enumerate().chain(sparse);
         cells.map(move |(bucket, value)| Cell { index: shape.row(row).start + bucket, value })

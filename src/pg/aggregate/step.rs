@@ -149,7 +149,10 @@ fn step(
 
     let frame = frame_of(parameters, key_type)?;
     let state = match state {
-        Some(state) => state.builder.frame().meet(frame).map(drop).map_err(changed).and(Ok(state))?,
+        Some(state) => {
+            state.builder.frame().meet(frame).map_err(changed)?;
+            state
+        }
         None => {
             let state = State::start(call, mode, frame)?;
             let parameters = std::array::from_fn(|i| parameters.get(i).map_or(Datum::null(), |given| given.value));

@@ -48,14 +48,17 @@ fn ams_receive(message: pg_sys::StringInfo, _type: Datum, modifier: i32) -> Resu
         let len = (*message).len - (*message).cursor;
         std::slice::from_raw_parts(pg_sys::pq_getmsgbytes(message, len).cast(), len as usize)
     };
-    format::validate(bytes, Context::current())?;
     // SAFETY: it was just built.
-    conform(&unsafe { Varlena::new(varlena::concat(&[bytes])?) }, modifier)
+    conform(&unsafe { Varlena::new(validated_copy(bytes)?) }, modifier)
 }
 
 fn ams_from_bytea(bytes: Varlena) -> Result<Datum> {
-    format::validate(bytes.bytes(), Context::current())?;
-    varlena::concat(&[bytes.bytes()])
+    validated_copy(bytes.bytes())
+}
+
+fn validated_copy(bytes: &[u8]) -> Result<Datum> {
+    format::validate(bytes, Context::current())?;
+    varlena::concat(&[bytes])
 }
 
 export!(ams_in, ams_out, ams_receive, ams_from_bytea);

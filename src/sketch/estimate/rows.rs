@@ -1,7 +1,7 @@
 //! Walking a sketch one row at a time, and taking the median of what the rows say.
 
 use super::sums::Run;
-use crate::sketch::counters::Cells;
+use crate::sketch::counters::{Cells, spill_into_row};
 use crate::sketch::hash::{Hasher, Placement};
 use crate::sketch::host::scratch;
 use crate::sketch::{Buffer, Entry, Frame, Host, Shape, View};
@@ -55,11 +55,7 @@ impl<H: Host> Rows<'_, H> {
             return self.counted.row(row);
         }
         let spilled = scratch(self.counted.space, shape.width());
-        match cells {
-            Some(cells) => cells.copy_to(shape.row(row).start, spilled),
-            None => spilled.fill(0.0),
-        }
-        self.loose.add_to(row, spilled);
+        spill_into_row(cells, &self.loose, row, spilled);
         spilled
     }
 }
