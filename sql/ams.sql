@@ -306,6 +306,11 @@ CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val float8 DEFAULT 1) R
 COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, float8)
     IS 'add one row; a null key or value changes nothing';
 
+CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val numeric) RETURNS ams_sketch
+    AS 'MODULE_PATHNAME', 'ams_add_numeric' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000;
+COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, numeric)
+    IS 'add one row; a null key or value changes nothing';
+
 CREATE FUNCTION ams_resize(a ams_sketch, width integer, depth integer) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2000;
 COMMENT ON FUNCTION ams_resize(ams_sketch, integer, integer)
@@ -406,43 +411,43 @@ COMMENT ON FUNCTION ams_embedding(ams_sketch)
 
 -- Comparing
 --
--- These compare the plain linear sketches that values stand for. Equal values may differ in their bytes,
--- so the btree class has no equalimage function.
+-- PostgreSQL takes equal values to be interchangeable: replication finds rows by them, and compression keeps
+-- only one. So sketches are equal when their bytes are, and bytea's own functions compare and hash them.
 
 CREATE FUNCTION ams_eq(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteaeq' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_eq(ams_sketch, ams_sketch) IS 'equal';
 
 CREATE FUNCTION ams_ne(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteane' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_ne(ams_sketch, ams_sketch) IS 'not equal';
 
 CREATE FUNCTION ams_lt(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'bytealt' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_lt(ams_sketch, ams_sketch) IS 'sorts before';
 
 CREATE FUNCTION ams_le(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteale' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_le(ams_sketch, ams_sketch) IS 'sorts before or equal';
 
 CREATE FUNCTION ams_gt(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteagt' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_gt(ams_sketch, ams_sketch) IS 'sorts after';
 
 CREATE FUNCTION ams_ge(a ams_sketch, b ams_sketch) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteage' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_ge(ams_sketch, ams_sketch) IS 'sorts after or equal';
 
 CREATE FUNCTION ams_cmp(a ams_sketch, b ams_sketch) RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1500;
+    AS 'byteacmp' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_cmp(ams_sketch, ams_sketch) IS 'order two sketches';
 
 CREATE FUNCTION ams_hash(a ams_sketch) RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2000;
+    AS 'hashvarlena' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_hash(ams_sketch) IS 'hash a sketch';
 
 CREATE FUNCTION ams_hash_extended(a ams_sketch, salt bigint) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2000;
+    AS 'hashvarlenaextended' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION ams_hash_extended(ams_sketch, bigint) IS 'hash a sketch with a salt';
 
 CREATE OPERATOR = (
@@ -483,7 +488,7 @@ COMMENT ON OPERATOR >= (ams_sketch, ams_sketch) IS 'sorts after or equal';
 
 CREATE OPERATOR CLASS ams_sketch_ops DEFAULT FOR TYPE ams_sketch USING btree AS
     OPERATOR 1 <, OPERATOR 2 <=, OPERATOR 3 =, OPERATOR 4 >=, OPERATOR 5 >,
-    FUNCTION 1 ams_cmp(ams_sketch, ams_sketch);
+    FUNCTION 1 ams_cmp(ams_sketch, ams_sketch), FUNCTION 2 bytea_sortsupport(internal), FUNCTION 4 btequalimage(oid);
 COMMENT ON OPERATOR FAMILY ams_sketch_ops USING btree IS 'orders sketches';
 COMMENT ON OPERATOR CLASS ams_sketch_ops USING btree IS 'for ORDER BY, DISTINCT and merge joins';
 

@@ -144,6 +144,15 @@ pub fn other_functions() -> Vec<Case> {
     cases
 }
 
+pub fn comparing() -> Vec<Case> {
+    let against_bytea =
+        |name, sql: &str| case(name, &sql.replace("{}", "small"), ("bytea", sql.replace("{}", "small_bytes")), 1.5);
+    vec![
+        against_bytea("ANALYZE, small sketches", "ANALYZE {}"),
+        against_bytea("count(DISTINCT s), small sketches", "SELECT count(DISTINCT s) FROM {}"),
+    ]
+}
+
 pub fn input_and_output(directory: &str) -> Vec<Case> {
     let mut cases = Vec::new();
     for format in ["text", "binary"] {

@@ -64,6 +64,7 @@ fn main() {
         ("Scaling", cases::scaling()),
         ("Searching and rolling up", cases::searching()),
         ("Other functions", cases::other_functions()),
+        ("Comparing", cases::comparing()),
         ("Input and output", cases::input_and_output(home)),
     ];
     let (mut measurements, section_count) = (Vec::new(), sections.len());

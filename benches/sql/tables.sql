@@ -39,6 +39,10 @@ CALL store('tiny', 10000, 'ams_agg(k, v, 32, 3)', 'skewed', 2);
 CALL store('huge', 8, 'ams_agg(k, v, 1048576, 5)', 'uniform', 10000);
 RESET enable_seqscan;
 
+-- Sketches of five keys, and the same bytes as bytea, for comparing.
+CREATE UNLOGGED TABLE small AS SELECT ams_agg(k, v) AS s FROM (SELECT *, row_number() OVER () AS n FROM tenth) numbered GROUP BY n / 5;
+CREATE UNLOGGED TABLE small_bytes AS SELECT s::bytea FROM small;
+
 -- The same bytes as bytea, stored the same way, as the baseline for input and output.
 CREATE UNLOGGED TABLE packed_bytes (id int, s bytea);
 ALTER TABLE packed_bytes ALTER s SET STORAGE external;

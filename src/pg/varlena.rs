@@ -79,7 +79,7 @@ impl Varlena {
 }
 
 impl Drop for Varlena {
-    /// Sorts and indexes call comparisons many times in one memory context.
+    /// A caller may pass many large values before it resets its memory context.
     fn drop(&mut self) {
         if let Some(copy) = self.fetched.get() {
             // SAFETY: detoasting allocated it, and no borrow of it outlives `self`.

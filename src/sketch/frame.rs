@@ -5,7 +5,7 @@ use super::{Buffer, Error, Host, Result, Shape};
 
 /// Shape, seed and key type. An empty sketch may leave any of them open, and
 /// takes them from whatever it meets.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Frame<'a> {
     pub shape: Option<Shape>,
     pub seed: Option<i64>,

@@ -5,8 +5,8 @@
 //! kept, or wholly in the counters.
 //!
 //! Rows go into a [`Builder`], which yields a [`Sketch`]. [`format`] turns that
-//! into bytes, and opens bytes as a [`View`], which is what [`algebra`],
-//! [`order`] and the [`Estimator`] read.
+//! into bytes, and opens bytes as a [`View`], which is what [`algebra`]
+//! and the [`Estimator`] read.
 
 pub mod algebra;
 mod build;
@@ -20,7 +20,6 @@ mod host;
 mod kept;
 pub mod key;
 mod lanes;
-pub mod order;
 mod shape;
 pub mod sizing;
 mod view;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Error, Result};
 
 /// `depth` rows of `width` counters, within the limits below.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
     width: u32,
     depth: u8,

@@ -1,8 +1,6 @@
 //! The promises of the algebra, for plain, exact and skimmed sketches in any mix.
 
-use std::cmp::Ordering;
-
-use ams::sketch::{Buffer, Builder, Entry, Error, Frame, Heap, Mode, algebra, order};
+use ams::sketch::{Buffer, Builder, Entry, Error, Estimator, Frame, Heap, Mode, algebra};
 use harness::sketches::{Stored, builder, shape};
 use proptest::prelude::*;
 
@@ -16,12 +14,13 @@ fn minus(a: &Stored, b: &Stored) -> Stored {
     Stored::of(a.with_both(b, |a, b| algebra::subtract(a, b, Heap)).unwrap())
 }
 
-fn compare(a: &Stored, b: &Stored) -> Ordering {
-    a.with_both(b, |a, b| order::compare(a, b, Heap))
-}
-
-fn hash(a: &Stored) -> u64 {
-    a.with(|a| order::hash(a, 0, Heap))
+/// The two stand for one vector, though they may keep different keys.
+#[track_caller]
+fn assert_same_vector(a: &Stored, b: &Stored) {
+    a.with_both(b, |a, b| {
+        assert_eq!(Estimator::new(Heap).distance(a, b).unwrap(), 0.0);
+        assert_eq!(algebra::plain_cells(a, Heap), algebra::plain_cells(b, Heap));
+    });
 }
 
 proptest! {
@@ -80,7 +79,7 @@ proptest! {
         assert_stands_for(&plus(&a, &b), &[&x[..], &y].concat());
         assert_stands_for(&minus(&a, &b), &[x, scaled(&y, -1.0)].concat());
         assert_eq!(plus(&a, &b), plus(&b, &a));
-        assert!(compare(&minus(&plus(&a, &b), &b), &a).is_eq());
+        assert_same_vector(&minus(&plus(&a, &b), &b), &a);
     }
 
     #[test]
@@ -137,29 +136,10 @@ proptest! {
     }
 
     #[test]
-    fn a_skimmed_sketch_equals_its_plain_twin(shape in shapes(), rows in rows()) {
+    fn a_skimmed_sketch_is_at_distance_zero_from_its_plain_twin(shape in shapes(), rows in rows()) {
         let [plain, skimmed] = [Mode::Plain, Mode::Skim].map(|mode| Stored::build(mode, shape, SEED, &rows));
-        assert!(compare(&plain, &skimmed).is_eq());
-        assert_eq!(hash(&plain), hash(&skimmed));
+        assert_same_vector(&plain, &skimmed);
     }
-
-    #[test]
-    fn order_is_that_of_the_plain_counters(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows()) {
-        let (a, b) = (Stored::build(modes[0], shape, SEED, &x), Stored::build(modes[1], shape, SEED, &y));
-        let [x, y] = [&a, &b].map(|sketch| sketch.with(|sketch| algebra::plain_cells(sketch, Heap).to_vec()));
-        let rank = |cells: Vec<f64>| (cells.iter().any(|&cell| cell != 0.0), cells);
-        assert_eq!(Some(compare(&a, &b)), rank(x).partial_cmp(&rank(y)));
-    }
-}
-
-#[test]
-fn zero_sketches_are_equal_whatever_their_frames() {
-    let cancelling = Vec::from_iter((0..40).map(|i| Entry { key: i / 2, value: if i % 2 == 0 { 1.0 } else { -1.0 } }));
-    let [exact, inexact] =
-        [shape(4096, 3), shape(8, 2)].map(|shape| Stored::build(Mode::Plain, shape, shape.depth() as i64, &cancelling));
-    assert!(exact.with(|sketch| sketch.is_exact()) && !inexact.with(|sketch| sketch.is_exact()));
-    assert!(compare(&exact, &inexact).is_eq());
-    assert_eq!(hash(&exact), hash(&inexact));
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn parallel_plans_give_the_serial_bytes() {
     for query in [format!("SELECT {calls} FROM t"), format!("SELECT g, {calls} FROM t GROUP BY g ORDER BY g")] {
         assert!(under(&mut db, PARALLEL, &["Partial", "Workers Launched: 3"], &query) == db.text(&query), "{query}");
     }
-    let skimmed = "SELECT ams_skim_agg(k, v, 512, 3) = ams_agg(k, v, 512, 3) FROM t";
+    let skimmed = "SELECT ams_skim_agg(k, v, 512, 3) <-> ams_agg(k, v, 512, 3) = 0 FROM t";
     assert_eq!(under(&mut db, PARALLEL, &["Partial"], skimmed), "t");
 }
 

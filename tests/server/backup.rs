@@ -115,12 +115,36 @@ fn through_logical_replication() {
         ] {
             publisher.run(change);
             let expected = digest(&mut publisher, "mixed");
-            let caught_up = (0..1200).any(|_| {
-                sleep(Duration::from_millis(50));
-                digest(&mut subscriber, "mixed") == expected
-            });
-            assert!(caught_up, "{name}, after {change}");
+            assert!(eventually(|| digest(&mut subscriber, "mixed") == expected), "{name}, after {change}");
         }
         subscriber.run(&format!("DROP SUBSCRIPTION {name}"));
     }
+}
+
+#[test]
+fn a_subscriber_deletes_the_right_one_of_two_sketches_of_the_same_rows() {
+    let server = Server::start(&["wal_level = logical"]);
+    let (mut publisher, mut subscriber) = (server.database(), database());
+    publisher.run(
+        "CREATE TABLE twins AS SELECT unnest(ARRAY[ams_agg(i), ams_skim_agg(i)]) AS s FROM generate_series(1, 5000) i;
+         ALTER TABLE twins REPLICA IDENTITY FULL; CREATE PUBLICATION everything FOR ALL TABLES",
+    );
+    let connection = format!("host={} dbname={} user=postgres", server.home().display(), publisher.database);
+    subscriber.run("CREATE TABLE twins (s ams_sketch)");
+    subscriber.run(&format!("CREATE SUBSCRIPTION twins CONNECTION '{connection}' PUBLICATION everything"));
+    assert!(eventually(|| subscriber.text("SELECT count(*) FROM twins") == "2"));
+
+    // The skimmed one is second, so a search that took it for the plain one would stop too early.
+    publisher.run("DELETE FROM twins WHERE (ams_info(s)).kept_keys > 0");
+    assert!(eventually(|| subscriber.text("SELECT count(*) FROM twins") == "1"));
+    assert!(subscriber.text("TABLE twins") == publisher.text("TABLE twins"));
+    subscriber.run("DROP SUBSCRIPTION twins");
+}
+
+/// Whether the condition comes true within a minute.
+fn eventually(mut condition: impl FnMut() -> bool) -> bool {
+    (0..1200).any(|_| {
+        sleep(Duration::from_millis(50));
+        condition()
+    })
 }

@@ -52,14 +52,33 @@ fn a_column_of_mixed_shapes_sorts_hashes_and_refreshes() {
          REFRESH MATERIALIZED VIEW CONCURRENTLY kept;",
     );
     assert_eq!(crate::digest(&mut db, "kept"), crate::digest(&mut db, "mixed"));
-    // NULL, zero, twelve others, and the two that were doubled.
+    // NULL, two empty ones, twelve others, the skimmed twin of one, and the two that were doubled.
     for plan in ["SET enable_hashagg = off; SET enable_sort = on", "SET enable_hashagg = on; SET enable_sort = off"] {
         db.run(plan);
-        assert_eq!(db.text("SELECT count(*) FROM (SELECT DISTINCT s FROM mixed) d"), "16");
-        assert_eq!(db.text("SELECT count(*) FROM (SELECT s FROM mixed UNION SELECT s FROM kept) u"), "16");
+        assert_eq!(db.text("SELECT count(*) FROM (SELECT DISTINCT s FROM mixed) d"), "18");
+        assert_eq!(db.text("SELECT count(*) FROM (SELECT s FROM mixed UNION SELECT s FROM kept) u"), "18");
     }
     db.check("s = ams_empty() FROM mixed ORDER BY s LIMIT 1");
     db.check("bool_and((a.s < b.s) = (b.s > a.s) AND (a.s <= b.s) = (a.s < b.s OR a.s = b.s) AND (a.s <> b.s) = NOT (a.s >= b.s AND b.s >= a.s)) FROM mixed a, mixed b");
+}
+
+#[test]
+fn sketches_compare_and_hash_as_their_bytes_do() {
+    let mut db = database();
+    db.run(MIXED_SKETCHES);
+    // The first two have the same counters, and so have the last two.
+    db.run(
+        "INSERT INTO mixed (s) VALUES (ams_add(ams_empty(), 348781)), (ams_add(ams_empty(), 450311));
+         INSERT INTO mixed (s) SELECT unnest(ARRAY[ams_agg(i), ams_skim_agg(i)]) FROM generate_series(1, 5000) i",
+    );
+    db.check("bool_and((a.s = b.s) = (a.id = b.id)) FROM mixed a, mixed b");
+    for operator in ["=", "<>", "<", "<=", ">", ">="] {
+        db.check(&format!("bool_and((a.s {operator} b.s) = (a.s::bytea {operator} b.s::bytea)) FROM mixed a, mixed b"));
+    }
+    db.check("array_agg(id ORDER BY s) = array_agg(id ORDER BY s::bytea) FROM mixed");
+    db.check(
+        "count(DISTINCT ams_hash(s)) = count(s) AND count(DISTINCT ams_hash_extended(s, 1)) = count(s) FROM mixed",
+    );
 }
 
 #[test]

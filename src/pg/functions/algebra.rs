@@ -7,6 +7,7 @@ use crate::pg::call::{Returned, export};
 use crate::pg::error::Result;
 use crate::pg::key::{Key, KeyArgument, KeyReader};
 use crate::pg::memory::Context;
+use crate::pg::numeric::Numeric;
 use crate::pg::varlena::Varlena;
 use crate::sketch::{self, Entry, Shape, algebra};
 
@@ -42,6 +43,15 @@ fn ams_add(keys: &mut KeyReader, a: Option<Varlena>, key: KeyArgument, value: Op
     with_view(&a, |a, context| algebra::add_row(a, key_type, Entry { key, value }, context))?.into_datum()
 }
 
+fn ams_add_numeric(
+    keys: &mut KeyReader,
+    a: Option<Varlena>,
+    key: KeyArgument,
+    value: Option<Varlena>,
+) -> Result<Option<Datum>> {
+    ams_add(keys, a, key, value.map(|value| Numeric::parse(value.bytes()).float()).transpose()?)
+}
+
 fn ams_resize(a: Varlena, width: i32, depth: i32) -> Result<Sketch> {
     with_view(&a, |a, context| algebra::resize(a, Shape::new(width.into(), depth.into())?, context))
 }
@@ -50,4 +60,5 @@ fn ams_compact(a: Varlena) -> Result<Sketch> {
     with_view(&a, |a, context| Ok(algebra::compact(a, context)))
 }
 
-export!(ams_plus, ams_minus, ams_negate, ams_multiply, ams_multiply_left, ams_divide, ams_add, ams_resize, ams_compact);
+export!(ams_plus, ams_minus, ams_negate, ams_multiply, ams_multiply_left, ams_divide, ams_resize, ams_compact);
+export!(ams_add, ams_add_numeric);

@@ -1,7 +1,6 @@
 //! The SQL functions other than aggregates, in the sections of the extension's script.
 
 mod algebra;
-mod compare;
 mod create;
 mod estimate;
 mod inspect;

@@ -1,7 +1,7 @@
 //! Damaged and hand-made sketches, and what must hold for them. The fuzzer and the seeded tests share this.
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Sketch, algebra, key, order};
+use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Sketch, algebra, key};
 
 use crate::data::Random;
 use crate::sketches::{Stored, shape};
@@ -66,8 +66,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
     ] {
         assert!(unless_overflow(number).is_none_or(f64::is_finite));
     }
-    assert_eq!(order::compare(a, b, Heap), order::compare(b, a, Heap).reverse());
-    assert_eq!(order::hash(a, 0, Heap), order::hash(&Sketch::copy_of(a, Heap).view(), 0, Heap));
+    assert_eq!(Stored::of(Sketch::copy_of(a, Heap)).0, bytes);
 
     let row = Entry { key: 1, value: 1e308 };
     let results = [

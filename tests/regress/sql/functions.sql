@@ -23,7 +23,7 @@ FROM generate_series(1, 5000) i;
 
 SELECT kept_keys, is_exact, bytes, truth, estimate, round(upper - lower) AS spread, ams_get(s, 10), ams_total(s)
 FROM large, unnest(ARRAY[plain, skimmed]) s, ams_info(s), ams_dot_bounds(s, s);
-SELECT plain = skimmed AS twins, ams_hash(plain) = ams_hash(skimmed) AS same_hash, plain + skimmed - plain = plain AS undone,
+SELECT plain <-> skimmed = 0 AS twins, plain <> skimmed AS unequal, plain + skimmed - plain = plain AS undone,
        ams_resize(plain, 512, 2)::bytea = narrow::bytea AS resized FROM large;
 SELECT lower, upper FROM large, ams_resize(plain, 16, 3) s, ams_dot_bounds(s, s);
 SELECT (ams_info(plain / 3)).bytes, (ams_info(ams_compact(plain / 3))).bytes AS compacted FROM large;
