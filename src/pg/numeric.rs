@@ -4,7 +4,7 @@
 
 use std::io::Write;
 
-use crate::sketch::{Error, Result, key};
+use crate::sketch::{Error, Result, Scale, key};
 
 // From `src/backend/utils/adt/numeric.c`.
 const KIND: u16 = 0xC000;
@@ -55,22 +55,22 @@ impl<'a> Numeric<'a> {
         }
     }
 
-    /// The nearest float, if one operation gives it.
+    /// The value as [`Self::value`] gives it, if that takes little work.
     #[inline]
-    pub fn simple_float(&self) -> Option<f64> {
+    pub fn try_value(&self) -> Option<(f64, Scale)> {
         match self {
-            Self::Special(value) => Some(*value),
-            Self::Finite(decimal) => decimal.simple_float(),
+            Self::Special(value) => Some((*value, Scale::ZERO)),
+            Self::Finite(decimal) => decimal.exact_fraction().or_else(|| Some((decimal.simple_float()?, Scale::ZERO))),
         }
     }
 
-    pub fn float(&self) -> Result<f64> {
-        match self {
-            Self::Special(value) => Ok(*value),
-            Self::Finite(decimal) => {
-                decimal.simple_float().or_else(|| decimal.parsed_float()).ok_or(Error::Overflow("value"))
-            }
-        }
+    /// A whole number of the smallest decimal unit that it uses, or else the nearest float.
+    pub fn value(&self) -> Result<(f64, Scale)> {
+        let parsed = || match self {
+            Self::Special(_) => None,
+            Self::Finite(decimal) => Some((decimal.parsed_float()?, Scale::ZERO)),
+        };
+        self.try_value().or_else(parsed).ok_or(Error::Overflow("value"))
     }
 }
 
@@ -78,9 +78,21 @@ impl Decimal<'_> {
     /// The integer, if it is short.
     #[inline]
     fn coefficient(&self) -> Option<i64> {
-        let append = |sum, &group| sum * 10_000 + i64::from(u16::from_ne_bytes(group));
-        let magnitude = (self.groups.len() <= 4).then(|| self.groups.iter().fold(0, append))?;
+        let magnitude = short_integer(self.groups)?;
         Some(if self.negative { -magnitude } else { magnitude })
+    }
+
+    /// The units and the scale of a number with decimal places, if a float holds them exactly.
+    #[inline]
+    fn exact_fraction(&self) -> Option<(f64, Scale)> {
+        let (&last, leading) = self.groups.split_last().filter(|_| self.exponent < 0)?;
+        // The declared scale would not do: its padding zeros could take the units past 2^53.
+        let last = u16::from_ne_bytes(last);
+        let zeros = u32::from(last % 10 == 0) + u32::from(last % 100 == 0) + u32::from(last % 1000 == 0);
+        let scale = Scale::new(4 * self.exponent.unsigned_abs() - zeros)?;
+        let (shift, last) = [(1e4, last), (1e3, last / 10), (1e2, last / 100), (1e1, last / 1000)][zeros as usize];
+        let units = short_integer(leading)? as f64 * shift + f64::from(last);
+        (units < (1_u64 << 53) as f64).then_some((if self.negative { -units } else { units }, scale))
     }
 
     #[inline]
@@ -123,4 +135,11 @@ impl Decimal<'_> {
         }
         read(text, len)
     }
+}
+
+/// The integer that up to four groups spell.
+#[inline]
+fn short_integer(groups: &[[u8; 2]]) -> Option<i64> {
+    let append = |sum, &group| sum * 10_000 + i64::from(u16::from_ne_bytes(group));
+    (groups.len() <= 4).then(|| groups.iter().fold(0, append))
 }

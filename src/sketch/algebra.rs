@@ -5,7 +5,7 @@ use super::counters::Counters;
 use super::error::finite_input;
 use super::host::collect;
 use super::kept::KeptBuffers;
-use super::{Buffer, Builder, Entry, Error, Frame, Host, Mode, Result, Shape, Sketch, View};
+use super::{Buffer, Builder, Entry, Error, Frame, Host, Mode, Result, Scale, Shape, Sketch, View};
 
 pub fn add<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
     amend(a, a.frame, host, |sum| sum.add_sketch(b))
@@ -15,8 +15,8 @@ pub fn subtract<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
     amend(a, a.frame, host, |difference| difference.subtract_sketch(b))
 }
 
-pub fn add_row<H: Host>(a: &View, key_type: &str, row: Entry, host: H) -> Result<Sketch<H>> {
-    amend(a, a.frame.for_key(key_type)?, host, |sum| sum.add(row))
+pub fn add_row<H: Host>(a: &View, key_type: &str, row: Entry, scale: Scale, host: H) -> Result<Sketch<H>> {
+    amend(a, a.frame.for_key(key_type)?, host, |sum| sum.add_decimal(row, scale))
 }
 
 fn amend<H: Host>(
@@ -44,15 +44,14 @@ pub fn divide<H: Host>(a: &View, divisor: f64, host: H) -> Result<Sketch<H>> {
 }
 
 /// Applies a linear function to every value.
-pub(super) fn map<H: Host>(a: &View, scale: impl Fn(f64) -> f64, host: H) -> Sketch<H> {
-    let mut scaled = Sketch::copy_of(&View { kept: Default::default(), ..*a }, host);
-    let entries = a.kept.entries().map(|entry| Entry { value: scale(entry.value), ..entry });
-    scaled.kept = KeptBuffers::from_sorted(entries.filter(|entry| entry.value != 0.0), host);
-    if let Some(counters) = &mut scaled.counters {
-        counters.cells.iter_mut().for_each(|cell| *cell = scale(*cell));
-        counters.total = scale(counters.total);
+pub(super) fn map<H: Host>(a: &View, function: impl Fn(f64) -> f64, host: H) -> Sketch<H> {
+    let mut mapped = Sketch::copy_of(&View { kept: Default::default(), ..*a }, host);
+    let entries = a.kept.entries().map(|entry| Entry { value: function(entry.value), ..entry });
+    mapped.kept = KeptBuffers::from_sorted(entries.filter(|entry| entry.value != 0.0), host);
+    if let Some(counters) = &mut mapped.counters {
+        counters.map(function);
     }
-    scaled
+    mapped
 }
 
 /// The sketch that building at the new shape would give.
@@ -72,8 +71,10 @@ pub fn resize<H: Host>(a: &View, to: Shape, host: H) -> Result<Sketch<H>> {
             host.check_interrupts();
         }
         folded.total = counters.total;
+        folded.rounding = counters.rounding * (from.width() / to.width()) as f64;
     }
-    Ok(Draft { frame, skimmed: a.skimmed, entries: collect(a.kept.entries(), host), counters: folded }.settle())
+    let entries = collect(a.kept.entries(), host);
+    Ok(Draft { frame, skimmed: a.skimmed, scale: a.scale, entries, counters: folded }.settle())
 }
 
 /// Rounds the counters just coarsely enough that fractions pack. Kept keys stay exact.
@@ -83,10 +84,16 @@ pub fn compact<H: Host>(a: &View, host: H) -> Sketch<H> {
         && let Some(median) = median_magnitude(&counters.cells, host)
     {
         let step = power_of_two_at_most(median / 8.0);
+        let mut moved = false;
         for cell in &mut counters.cells {
             // Ties to even add no bias. A quotient that overflows was a multiple already.
             let rounded = (*cell / step).round_ties_even() * step;
-            *cell = if rounded.is_finite() { rounded } else { *cell };
+            let rounded = if rounded.is_finite() { rounded } else { *cell };
+            moved |= rounded != *cell;
+            *cell = rounded;
+        }
+        if moved {
+            counters.rounding += step / 2.0;
         }
     }
     sketch
@@ -115,7 +122,7 @@ pub(super) fn power_of_two_at_most(magnitude: f64) -> f64 {
     f64::from_bits(if bits > MANTISSA { bits & !MANTISSA } else { 1 << bits.ilog2() })
 }
 
-/// The cells of the plain linear sketch: every kept key spilled.
+/// The cells of the plain linear sketch: every kept key spilled. They are at the sketch's scale.
 pub fn plain_cells<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
     let mut counters = match &a.counters {
         Some(counters) => Counters::copy_of(counters, a.frame, host),
@@ -128,7 +135,7 @@ pub fn plain_cells<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
 /// A dense vector whose plain inner product is the mean of the rows' estimates.
 pub fn embedding<H: Host>(a: &View, host: H) -> Result<Buffer<f32, H>> {
     let Some(shape) = a.frame.shape else { return Ok(Buffer::new_in(host)) };
-    let scale = (shape.depth() as f64).sqrt().recip();
-    let vector = collect(plain_cells(a, host).iter().map(|cell| (cell * scale) as f32), host);
+    let factor = (shape.depth() as f64).sqrt().recip() / a.scale.units_in_one();
+    let vector = collect(plain_cells(a, host).iter().map(|cell| (cell * factor) as f32), host);
     if vector.iter().all(|value| value.is_finite()) { Ok(vector) } else { Err(Error::Overflow("embedding")) }
 }

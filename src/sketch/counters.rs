@@ -16,25 +16,27 @@ pub(super) struct Counters<H: Host> {
     pub cells: Buffer<f64, H>,
     /// The sum of the values that went in, which signs and collisions hide.
     pub total: f64,
+    /// The most by which compacting has moved any cell.
+    pub rounding: f64,
     hasher: Hasher<H>,
 }
 
 impl<H: Host> Counters<H> {
     pub fn zeroed(frame: Frame, host: H) -> Self {
         let hasher = Hasher::new(frame.shape(), frame.seed(), host);
-        Self { cells: zeroed(frame.shape().cells(), host), total: 0.0, hasher }
+        Self { cells: zeroed(frame.shape().cells(), host), total: 0.0, rounding: 0.0, hasher }
     }
 
     pub fn copy_of(view: &CounterView, frame: Frame, host: H) -> Self {
         let mut copy = Self::zeroed(frame, host);
         view.cells.copy_to(0, &mut copy.cells);
-        copy.total = view.total;
+        (copy.total, copy.rounding) = (view.total, view.rounding);
         host.check_interrupts();
         copy
     }
 
     pub fn view(&self) -> CounterView<'_> {
-        CounterView { cells: Cells::Plain(&self.cells), total: self.total }
+        CounterView { cells: Cells::Plain(&self.cells), total: self.total, rounding: self.rounding }
     }
 
     pub fn add_entries(&mut self, entries: &[Entry]) {
@@ -45,11 +47,18 @@ impl<H: Host> Counters<H> {
         self.hasher.scatter(entries, &mut self.cells);
     }
 
-    /// Adds `sign` times the counters of a sketch in the same frame.
-    pub fn add_counters(&mut self, other: &CounterView, sign: f64) {
-        dispatch!(Level::new(), simd => add_scaled(simd, &mut self.cells, &other.cells, sign));
-        self.total += sign * other.total;
+    /// Adds `factor` times the counters of a sketch in the same frame.
+    pub fn add_counters(&mut self, other: &CounterView, factor: f64) {
+        dispatch!(Level::new(), simd => add_scaled(simd, &mut self.cells, &other.cells, factor));
+        self.total += factor * other.total;
+        self.rounding += factor.abs() * other.rounding;
         self.cells.allocator().check_interrupts();
+    }
+
+    /// Applies a linear function to every value.
+    pub fn map(&mut self, function: impl Fn(f64) -> f64) {
+        self.cells.iter_mut().for_each(|cell| *cell = function(*cell));
+        (self.total, self.rounding) = (function(self.total), function(self.rounding).abs());
     }
 }
 
@@ -84,6 +93,7 @@ pub(super) fn spill_into_row(cells: Option<&Cells>, loose: &Placement, row: usiz
 pub(super) struct CounterView<'a> {
     pub cells: Cells<'a>,
     pub total: f64,
+    pub rounding: f64,
 }
 
 /// Row after row of counters.

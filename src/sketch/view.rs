@@ -4,7 +4,8 @@ use super::counters::{CounterView, Counters};
 use super::error::finite_result;
 use super::frame::OwnedFrame;
 use super::kept::KeptBuffers;
-use super::{Frame, Host, Kept, Result};
+use super::scale::divides_by_ten;
+use super::{Frame, Host, Kept, Result, Scale};
 
 /// A sketch to read, over stored bytes or over a [`Sketch`].
 #[derive(Clone, Copy)]
@@ -12,6 +13,8 @@ pub struct View<'a> {
     pub frame: Frame<'a>,
     /// Whether a merge that leaves too many keys keeps the heaviest, rather than none.
     pub skimmed: bool,
+    /// The scale of the kept values and of the counters.
+    pub scale: Scale,
     pub kept: Kept<'a>,
     pub(super) counters: Option<CounterView<'a>>,
 }
@@ -25,7 +28,12 @@ impl View<'_> {
     /// The sum of all values.
     pub fn total(&self) -> Result<f64> {
         let counted = self.counters.map_or(0.0, |counters| counters.total);
-        finite_result("total", counted + self.kept.values.iter().sum::<f64>())
+        finite_result("total", (counted + self.kept.values.iter().sum::<f64>()) / self.scale.units_in_one())
+    }
+
+    /// The most by which compacting has moved any counter, at the sketch's scale.
+    pub fn rounding(&self) -> f64 {
+        self.counters.map_or(0.0, |counters| counters.rounding)
     }
 }
 
@@ -33,21 +41,38 @@ impl View<'_> {
 pub struct Sketch<H: Host> {
     pub(super) frame: OwnedFrame<H>,
     pub(super) skimmed: bool,
+    pub(super) scale: Scale,
     pub(super) kept: KeptBuffers<H>,
     pub(super) counters: Option<Counters<H>>,
 }
 
 impl<H: Host> Sketch<H> {
     pub fn empty(frame: Frame, host: H) -> Self {
-        Self { frame: OwnedFrame::new(frame, host), skimmed: false, kept: KeptBuffers::new(host), counters: None }
+        let frame = OwnedFrame::new(frame, host);
+        Self { frame, skimmed: false, scale: Scale::ZERO, kept: KeptBuffers::new(host), counters: None }
     }
 
     pub fn copy_of(view: &View, host: H) -> Self {
         Self {
             frame: OwnedFrame::new(view.frame, host),
             skimmed: view.skimmed,
+            scale: view.scale,
             kept: KeptBuffers::from_sorted(view.kept.entries(), host),
             counters: view.counters.map(|counters| Counters::copy_of(&counters, view.frame, host)),
+        }
+    }
+
+    /// Drops the decimal places that no number needs, so that the scale does not depend on the sketch's history.
+    pub(super) fn reduce_scale(&mut self) {
+        while let Some(coarser) = self.scale.coarser() {
+            let counted = self.counters.iter().flat_map(|counters| counters.cells.iter().chain([&counters.total]));
+            if !self.kept.values.iter().chain(counted).copied().all(divides_by_ten) {
+                return;
+            }
+            self.kept.values.iter_mut().for_each(|value| *value /= 10.0);
+            self.counters.iter_mut().for_each(|counters| counters.map(|value| value / 10.0));
+            self.scale = coarser;
+            self.kept.values.allocator().check_interrupts();
         }
     }
 
@@ -56,6 +81,7 @@ impl<H: Host> Sketch<H> {
         View {
             frame: self.frame.get(),
             skimmed: self.skimmed,
+            scale: self.scale,
             kept: self.kept.all(),
             counters: self.counters.as_ref().map(Counters::view),
         }

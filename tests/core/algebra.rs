@@ -1,18 +1,10 @@
 //! The promises of the algebra, for plain, exact and skimmed sketches in any mix.
 
-use ams::sketch::{Buffer, Builder, Entry, Error, Estimator, Frame, Heap, Mode, algebra};
-use harness::sketches::{Stored, builder, shape};
+use ams::sketch::{Entry, Error, Estimator, Heap, Mode, Scale, algebra};
+use harness::sketches::{Stored, builder, combined, shape, summing};
 use proptest::prelude::*;
 
 use crate::strategies::*;
-
-fn plus(a: &Stored, b: &Stored) -> Stored {
-    Stored::of(a.with_both(b, |a, b| algebra::add(a, b, Heap)).unwrap())
-}
-
-fn minus(a: &Stored, b: &Stored) -> Stored {
-    Stored::of(a.with_both(b, |a, b| algebra::subtract(a, b, Heap)).unwrap())
-}
 
 /// The two stand for one vector, though they may keep different keys.
 #[track_caller]
@@ -45,13 +37,7 @@ proptest! {
         shape in shapes(),
         parts in prop::collection::vec(rows(), 1..5),
     ) {
-        let mut leader = Builder::new(mode, Frame::default(), Heap);
-        for part in &parts {
-            let mut state = Buffer::new_in(Heap);
-            builder(mode, shape, SEED, part).serialize(&mut state).unwrap();
-            leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
-        }
-        let combined = Stored::of(leader.into_sketch());
+        let combined = combined(parts.iter().map(|part| builder(mode, shape, SEED, part)));
         assert_stands_for(&combined, &parts.concat());
         if mode == Mode::Plain {
             assert_eq!(combined, Stored::build(mode, shape, SEED, &parts.concat()));
@@ -84,10 +70,7 @@ proptest! {
 
     #[test]
     fn rolling_up_holds_the_invariant(shape in shapes(), parts in prop::collection::vec((modes(), rows()), 1..6)) {
-        let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
-        for (mode, rows) in &parts {
-            Stored::build(*mode, shape, SEED, rows).with(|part| sum.add_sketch(part)).unwrap();
-        }
+        let sum = summing(&Vec::from_iter(parts.iter().map(|(mode, rows)| Stored::build(*mode, shape, SEED, rows))));
         assert_stands_for(&Stored::of(sum.into_sketch()), &Vec::from_iter(parts.into_iter().flat_map(|(_, rows)| rows)));
     }
 
@@ -100,7 +83,7 @@ proptest! {
         factor in -4..5,
     ) {
         let (a, row, factor) = (Stored::build(mode, shape, SEED, &rows), Entry { key, value: 3.0 }, f64::from(factor));
-        assert_stands_for(&Stored::of(a.with(|a| algebra::add_row(a, "number", row, Heap)).unwrap()), &[&rows[..], &[row]].concat());
+        assert_stands_for(&Stored::of(a.with(|a| algebra::add_row(a, "number", row, Scale::ZERO, Heap)).unwrap()), &[&rows[..], &[row]].concat());
         assert_stands_for(&Stored::of(a.with(|a| algebra::multiply(a, factor, Heap)).unwrap()), &scaled(&rows, factor));
         assert_stands_for(&Stored::of(a.with(|a| algebra::divide(a, 8.0, Heap)).unwrap()), &scaled(&rows, 0.125));
     }

@@ -1,7 +1,7 @@
 //! Which keys skimming keeps.
 
-use ams::sketch::{Buffer, Builder, Entry, Frame, Heap, Mode};
-use harness::sketches::{Stored, builder, shape};
+use ams::sketch::{Entry, Mode};
+use harness::sketches::{Stored, builder, combined, shape};
 
 use crate::strategies::{SEED, assert_stands_for};
 
@@ -41,13 +41,7 @@ fn late_keys_are_kept_until_the_filter_fills() {
 #[test]
 fn a_key_that_only_one_worker_saw_stays_kept() {
     let parts = [[heavy(1 << 40), light(0..2000)].concat(), light(2000..4000)];
-    let mut leader = Builder::new(Mode::Skim, Frame::default(), Heap);
-    for part in &parts {
-        let mut state = Buffer::new_in(Heap);
-        builder(Mode::Skim, shape(WIDTH, 3), SEED, part).serialize(&mut state).unwrap();
-        leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
-    }
-    let sketch = Stored::of(leader.into_sketch());
+    let sketch = combined(parts.iter().map(|part| builder(Mode::Skim, shape(WIDTH, 3), SEED, part)));
     assert_stands_for(&sketch, &parts.concat());
     assert!(heavy_keys_kept(&sketch) >= KEPT - 2);
 }

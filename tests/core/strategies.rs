@@ -44,6 +44,14 @@ pub fn scaled(rows: &[Entry], factor: f64) -> Vec<Entry> {
     rows.iter().map(|row| Entry { value: row.value * factor, ..*row }).collect()
 }
 
+pub fn plus(a: &Stored, b: &Stored) -> Stored {
+    Stored::of(a.with_both(b, |a, b| algebra::add(a, b, Heap)).unwrap())
+}
+
+pub fn minus(a: &Stored, b: &Stored) -> Stored {
+    Stored::of(a.with_both(b, |a, b| algebra::subtract(a, b, Heap)).unwrap())
+}
+
 /// Kept keys have their whole values, and the counters hold just the other keys.
 #[track_caller]
 pub fn assert_stands_for(sketch: &Stored, rows: &[Entry]) {

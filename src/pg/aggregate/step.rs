@@ -13,7 +13,7 @@ use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, KeyShortcut};
 use crate::pg::memory::Context;
 use crate::pg::numeric::Numeric;
 use crate::pg::varlena::{Varlena, inline_bytes};
-use crate::sketch::{Entry, Error, Frame, Mode, Shape};
+use crate::sketch::{Entry, Error, Frame, Mode, Scale, Shape};
 
 const VALUE_ARGUMENT: usize = KEY_ARGUMENT + 1;
 const PARAMETERS: [&str; 3] = ["width", "depth", "seed"];
@@ -49,7 +49,7 @@ unsafe fn quickest(call: Call) -> Option<Datum> {
         let Some(Shortcut { key: KeyShortcut::Scalar(scalar), value: ValueType::Float8, .. }) = shortcut else {
             return None;
         };
-        builder.try_add(Entry { key: scalar.integer_key(key.value)?, value }).then_some(state.value)
+        builder.try_add(Entry { key: scalar.integer_key(key.value)?, value }, Scale::ZERO).then_some(state.value)
     }
 }
 
@@ -60,19 +60,19 @@ unsafe fn shortcut(call: Call) -> Option<Datum> {
     // SAFETY: the general step made the state, and found the arguments' types.
     unsafe {
         let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return None };
-        let value = match (key.isnull, rest) {
-            (false, []) => 1.0,
+        let (value, scale) = match (key.isnull, rest) {
+            (false, []) => (1.0, Scale::ZERO),
             (false, [NullableDatum { isnull: false, value }, parameters @ ..]) => known.read(*value, parameters)?,
             _ => return Some(state.value),
         };
-        builder.try_add(Entry { key: known.key.try_key(key.value)?, value }).then_some(state.value)
+        builder.try_add(Entry { key: known.key.try_key(key.value)?, value }, scale).then_some(state.value)
     }
 }
 
 impl Shortcut {
     /// The row's value, if it is simple to read and the parameters are the group's.
     #[inline(always)]
-    unsafe fn read(&self, value: Datum, parameters: &[NullableDatum]) -> Option<f64> {
+    unsafe fn read(&self, value: Datum, parameters: &[NullableDatum]) -> Option<(f64, Scale)> {
         for (given, known) in parameters.iter().zip(&self.parameters) {
             if given.isnull || given.value != *known {
                 return None;
@@ -81,8 +81,8 @@ impl Shortcut {
         // SAFETY: the caller has a value of this type.
         unsafe {
             match self.value {
-                ValueType::Float8 => Some(f64::from_datum(value)),
-                ValueType::Numeric => Numeric::parse(inline_bytes(value)?).simple_float(),
+                ValueType::Float8 => Some((f64::from_datum(value), Scale::ZERO)),
+                ValueType::Numeric => Numeric::parse(inline_bytes(value)?).try_value(),
             }
         }
     }
@@ -139,11 +139,11 @@ fn step(
     };
     let Some(Key { key, key_type }) = keys.read(key)? else { return Ok(state) };
     // SAFETY: the site found the value's type.
-    let value = unsafe {
+    let (value, scale) = unsafe {
         match (given_value, *value_type) {
-            (None, _) => 1.0,
-            (Some(value), ValueType::Float8) => f64::from_datum(value),
-            (Some(value), ValueType::Numeric) => Numeric::parse(Varlena::new(value).bytes()).float()?,
+            (None, _) => (1.0, Scale::ZERO),
+            (Some(value), ValueType::Float8) => (f64::from_datum(value), Scale::ZERO),
+            (Some(value), ValueType::Numeric) => Numeric::parse(Varlena::new(value).bytes()).value()?,
         }
     };
 
@@ -160,7 +160,7 @@ fn step(
             state
         }
     };
-    state.builder.add(Entry { key, value })?;
+    state.builder.add_decimal(Entry { key, value }, scale)?;
     Ok(Some(state))
 }
 

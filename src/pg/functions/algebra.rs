@@ -40,7 +40,8 @@ fn ams_divide(a: Varlena, divisor: f64) -> Result<Sketch> {
 fn ams_add(keys: &mut KeyReader, a: Option<Varlena>, key: KeyArgument, value: Option<f64>) -> Result<Option<Datum>> {
     let Some(a) = a else { return Ok(None) };
     let (Some(Key { key, key_type }), Some(value)) = (keys.read(key)?, value) else { return Ok(Some(a.datum())) };
-    with_view(&a, |a, context| algebra::add_row(a, key_type, Entry { key, value }, context))?.into_datum()
+    with_view(&a, |a, context| algebra::add_row(a, key_type, Entry { key, value }, sketch::Scale::ZERO, context))?
+        .into_datum()
 }
 
 fn ams_add_numeric(

@@ -7,8 +7,8 @@
 
 use super::filter::Filter;
 use super::settle::heaviest_first;
+use super::spill::Spill;
 use super::table::Table;
-use crate::sketch::counters::Counters;
 use crate::sketch::{Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
@@ -31,7 +31,7 @@ impl<H: Host> Late<H> {
 
     /// Sums the entry exactly if that is still possible. If not, it belongs in the counters.
     #[inline]
-    pub fn admit(&mut self, entry: Entry, counters: &mut Counters<H>) -> bool {
+    pub fn admit(&mut self, entry: Entry, spill: &mut Spill<H>) -> bool {
         if self.waiting.add_if_present(entry) {
             return true;
         }
@@ -39,18 +39,18 @@ impl<H: Host> Late<H> {
             return false;
         }
         if self.waiting.len() >= self.shape.width() {
-            self.spill_lighter(counters);
+            self.spill_lighter(spill);
         }
         self.waiting.insert(entry);
         true
     }
 
     #[cold]
-    fn spill_lighter(&mut self, counters: &mut Counters<H>) {
+    fn spill_lighter(&mut self, spill: &mut Spill<H>) {
         let mut entries = self.waiting.remove_all();
         let (heavy, light) = heaviest_first(&mut entries, self.shape.kept_limit());
         heavy.iter().for_each(|&entry| self.waiting.insert(entry));
         light.iter().for_each(|entry| self.spilled.insert(entry.key));
-        counters.add_entries(light);
+        spill.add_entries(light);
     }
 }

@@ -2,25 +2,26 @@
 //! kept only if its whole value is known on both sides.
 
 use super::filter::Filter;
+use super::recovery::RecoveryTable;
 use super::{Builder, Mode, Overflow};
 use crate::sketch::format::{self, Decoder, Wire, WorkerState};
 use crate::sketch::frame::OwnedFrame;
 use crate::sketch::hash::BATCH;
-use crate::sketch::{Buffer, Entry, Frame, Host, Result, View};
+use crate::sketch::{Buffer, Entry, Frame, Host, Result, Sketch, View};
 
 impl<H: Host> Builder<H> {
     pub fn add_sketch(&mut self, other: &View) -> Result<()> {
-        self.merge(other, 1.0, None)
+        self.merge(other, 1.0, None, None)
     }
 
     pub fn subtract_sketch(&mut self, other: &View) -> Result<()> {
-        self.merge(other, -1.0, None)
+        self.merge(other, -1.0, None, None)
     }
 
     /// Takes in another worker's rows.
     pub fn add_builder(&mut self, other: &mut Self) -> Result<()> {
-        let sketch = other.draft(other.host()).untrimmed();
-        self.merge(&sketch.view(), 1.0, other.late().map(|late| &late.spilled))
+        let sketch = other.untrimmed(other.host());
+        self.merge(&sketch.view(), 1.0, other.late().map(|late| &late.spilled), other.recovery())
     }
 
     pub fn mode(&self) -> Mode {
@@ -29,29 +30,43 @@ impl<H: Host> Builder<H> {
 
     /// Appends the state to `out`, to be sent to another process.
     pub fn serialize(&mut self, out: &mut Buffer<u8, H>) -> Result<()> {
-        let sketch = self.draft(*out.allocator()).untrimmed();
-        WorkerState { mode: self.mode, spilled: self.late().map(|late| late.spilled.parts()) }.put(out);
-        format::encode(sketch, out)
+        let sketch = self.untrimmed(*out.allocator());
+        let (spilled, recovery) =
+            (self.late().map(|late| late.spilled.parts()), self.recovery().map(RecoveryTable::as_bytes));
+        WorkerState { mode: self.mode, skimmed: self.skimmed, spilled, recovery }.put(out);
+        format::encode_at_own_scale(sketch, out)
     }
 
     pub fn deserialize(mut bytes: &[u8], host: H) -> Result<Self> {
         let state = WorkerState::take(&mut bytes)?;
         let spilled = state.spilled.map(|(words, keys)| Filter::from_parts(words, keys, host));
-        let mut builder = Self::new(state.mode, Frame::default(), host);
-        builder.merge(&Decoder::new(host).open(bytes)?, 1.0, spilled.as_ref())?;
+        let recovery = state.recovery.map(|cells| RecoveryTable::from_bytes(cells, host));
+        let mut builder = Self { skimmed: state.skimmed, ..Self::new(state.mode, Frame::default(), host) };
+        builder.merge(&Decoder::new(host).open(bytes)?, 1.0, spilled.as_ref(), recovery.as_ref())?;
         Ok(builder)
     }
 
-    /// `spilled`, if given, covers every key in the other side's counters.
-    fn merge(&mut self, other: &View, sign: f64, spilled: Option<&Filter<H>>) -> Result<()> {
+    /// A copy of the state, with every key that it holds.
+    fn untrimmed(&mut self, host: H) -> Sketch<H> {
+        let entries = self.entries(host);
+        self.draft(entries, self.copy_of_counters(host)).untrimmed()
+    }
+
+    /// `spilled` and `recovery`, if given, cover every key in the other side's counters.
+    fn merge(
+        &mut self,
+        other: &View,
+        sign: f64,
+        spilled: Option<&Filter<H>>,
+        recovery: Option<&RecoveryTable<H>>,
+    ) -> Result<()> {
         let host = self.host();
         let frame = self.frame().meet(other.frame)?;
         if frame != self.frame() {
             self.frame = OwnedFrame::new(frame, host);
         }
-        if other.skimmed {
-            self.mode = Mode::Skim;
-        }
+        self.skimmed |= other.skimmed;
+        let factor = sign * self.adopt_scale(other.scale);
 
         if self.overflow.is_none() && other.kept.len() > BATCH {
             self.kept.reserve(other.kept.len());
@@ -59,12 +74,14 @@ impl<H: Host> Builder<H> {
 
         // Their kept keys are rows like any other: those unknown here go to the counters.
         for Entry { key, value } in other.kept.entries() {
-            self.push(Entry { key, value: sign * value });
+            self.push(Entry { key, value: factor * value });
         }
         let Some(counters) = &other.counters else { return Ok(()) };
         self.flush();
 
-        let overflow = self.overflow.get_or_insert_with(|| Overflow::new(other.frame, spilled.is_some(), host));
+        let overflow = self
+            .overflow
+            .get_or_insert_with(|| Overflow::new(other.frame, spilled.is_some(), recovery.is_some(), host));
         overflow.promote_late_keys(&mut self.kept);
         match (&mut overflow.late, spilled) {
             // The keys that spill below are ones that their filter doubts, so it covers them too.
@@ -72,8 +89,8 @@ impl<H: Host> Builder<H> {
             (late, _) => *late = None,
         }
         let known_there = |key| spilled.is_some_and(|filter| filter.excludes(key)) || other.kept.get(key).is_some();
-        overflow.counters.add_entries(&self.kept.remove_if(|key| !known_there(key)));
-        overflow.counters.add_counters(counters, sign);
+        overflow.spill.add_entries(&self.kept.remove_if(|key| !known_there(key)));
+        overflow.spill.add_counters(counters, recovery, factor);
         Ok(())
     }
 }

@@ -3,7 +3,9 @@
 mod filter;
 mod late;
 mod merge;
+mod recovery;
 mod settle;
+mod spill;
 mod table;
 
 use allocator_api2::boxed::Box;
@@ -11,13 +13,15 @@ use serde::{Deserialize, Serialize};
 pub(super) use settle::Draft;
 
 use self::late::Late;
+use self::recovery::RecoveryTable;
+use self::spill::Spill;
 use self::table::Table;
 use super::counters::Counters;
 use super::error::finite_input;
 use super::frame::OwnedFrame;
 use super::hash::BATCH;
 use super::host::collect;
-use super::{Buffer, Entry, Frame, Host, Result, Shape, Sketch};
+use super::{Buffer, Entry, Frame, Host, Result, Scale, Shape, Sketch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
@@ -25,7 +29,7 @@ pub enum Mode {
     Plain,
     /// Keeps the heaviest keys beside the counters.
     Skim,
-    /// Skims if any of its parts did. Until the last part is in, it must be ready to.
+    /// Exact if its parts are and few keys are left. Skims if any of its parts did: until the last part is in, it must be ready to.
     Merge,
 }
 
@@ -47,18 +51,21 @@ pub struct Builder<H: Host> {
     overflow: Option<Box<Overflow<H>, H>>,
     frame: OwnedFrame<H>,
     mode: Mode,
+    skimmed: bool,
+    /// The finest scale seen so far, which all the numbers above are at.
+    scale: Scale,
 }
 
 /// Where keys go once the table is full.
 struct Overflow<H: Host> {
-    counters: Counters<H>,
+    spill: Spill<H>,
     late: Option<Late<H>>,
 }
 
 impl<H: Host> Overflow<H> {
-    fn new(frame: Frame, admits_late_keys: bool, host: H) -> Box<Self, H> {
+    fn new(frame: Frame, admits_late_keys: bool, is_recoverable: bool, host: H) -> Box<Self, H> {
         let late = admits_late_keys.then(|| Late::new(frame.shape(), host));
-        Box::new_in(Self { counters: Counters::zeroed(frame, host), late }, host)
+        Box::new_in(Self { spill: Spill::new(frame, is_recoverable, host), late }, host)
     }
 
     /// Moves the late keys to the main table, where they are safe from eviction.
@@ -73,41 +80,71 @@ impl<H: Host> Builder<H> {
     /// Rows may be added only once the frame is complete.
     pub fn new(mode: Mode, frame: Frame, host: H) -> Self {
         let frame = OwnedFrame::new(frame, host);
-        Self { pending: Buffer::new_in(host), kept: Table::new(host), overflow: None, frame, mode }
+        let (pending, kept) = (Buffer::new_in(host), Table::new(host));
+        Self { pending, kept, overflow: None, frame, mode, skimmed: mode == Mode::Skim, scale: Scale::ZERO }
     }
 
     pub fn frame(&self) -> Frame<'_> {
         self.frame.get()
     }
 
-    /// Adds a row if that takes no more than a store. It neither fails nor allocates.
+    /// Adds a row whose value is at this scale, if that takes no more than a store. It neither fails nor allocates.
     #[inline(always)]
     #[must_use]
-    pub fn try_add(&mut self, entry: Entry) -> bool {
-        let fits = self.pending.len() < self.pending.capacity() && entry.value.is_finite();
+    pub fn try_add(&mut self, Entry { key, value }: Entry, scale: Scale) -> bool {
+        let Some(factor) = scale.factor_to(self.scale) else { return false };
+        let fits = self.pending.len() < self.pending.capacity() && value.is_finite();
         if fits {
-            self.pending.push(entry);
+            self.pending.push(Entry { key, value: value * factor });
         }
         fits
     }
 
     #[inline]
     pub fn add(&mut self, entry: Entry) -> Result<()> {
-        finite_input("value", entry.value)?;
-        self.push(entry);
+        self.add_decimal(entry, Scale::ZERO)
+    }
+
+    /// Adds a row whose value is a number of the scale's units.
+    #[inline]
+    pub fn add_decimal(&mut self, Entry { key, value }: Entry, scale: Scale) -> Result<()> {
+        let value = finite_input("value", value)? * self.adopt_scale(scale);
+        self.push(Entry { key, value });
         Ok(())
     }
 
     /// The sketch of all that was added so far. More may be added afterwards, as windows do.
     pub fn finish(&mut self, host: H) -> Sketch<H> {
-        self.draft(host).settle()
+        let (entries, needs_counters) = self.final_entries(host);
+        let counters = if needs_counters { self.copy_of_counters(host) } else { None };
+        self.draft(entries, counters).settle()
     }
 
     /// The same, without copying the counters.
     pub fn into_sketch(mut self) -> Sketch<H> {
-        let (entries, overflow) = (self.entries(self.host()), self.overflow.take());
-        let counters = overflow.map(|overflow| Box::into_inner(overflow).counters);
-        Draft { frame: self.frame.get(), skimmed: self.mode == Mode::Skim, entries, counters }.settle()
+        let (entries, needs_counters) = self.final_entries(self.host());
+        let overflow = self.overflow.take().filter(|_| needs_counters);
+        self.draft(entries, overflow.map(|overflow| Box::into_inner(overflow).spill.counters)).settle()
+    }
+
+    /// Moves to this scale if it is finer, and returns the factor that brings its numbers to the builder's.
+    #[inline]
+    fn adopt_scale(&mut self, scale: Scale) -> f64 {
+        if let Some(factor) = self.scale.factor_to(scale).filter(|&factor| factor > 1.0) {
+            self.multiply(factor);
+            self.scale = scale;
+        }
+        scale.factor_to(self.scale).expect("the builder's scale is now as fine")
+    }
+
+    #[cold]
+    fn multiply(&mut self, factor: f64) {
+        self.pending.iter_mut().for_each(|entry| entry.value *= factor);
+        self.kept.multiply(factor);
+        if let Some(overflow) = &mut self.overflow {
+            overflow.spill.multiply(factor);
+            overflow.late.iter_mut().for_each(|late| late.waiting.multiply(factor));
+        }
     }
 
     fn host(&self) -> H {
@@ -133,11 +170,11 @@ impl<H: Host> Builder<H> {
             if !self.kept.is_empty() {
                 self.kept.add_present(&mut self.pending);
             }
-            let Overflow { counters, late } = &mut **overflow;
+            let Overflow { spill, late } = &mut **overflow;
             if let Some(late) = late {
-                self.pending.retain(|&entry| !late.admit(entry, counters));
+                self.pending.retain(|&entry| !late.admit(entry, spill));
             }
-            counters.add_entries(&self.pending);
+            spill.add_entries(&self.pending);
             if late.as_ref().is_some_and(|late| late.spilled.is_full()) {
                 overflow.promote_late_keys(&mut self.kept);
                 overflow.late = None;
@@ -159,9 +196,10 @@ impl<H: Host> Builder<H> {
                 self.kept.insert(entry);
                 continue;
             }
-            let overflow = self.overflow.insert(Overflow::new(frame, self.mode != Mode::Plain, host));
+            let overflow = Overflow::new(frame, self.mode != Mode::Plain, self.mode == Mode::Merge, host);
+            let overflow = self.overflow.insert(overflow);
             if self.mode == Mode::Plain {
-                overflow.counters.add_entries(&self.kept.remove_all());
+                overflow.spill.add_entries(&self.kept.remove_all());
                 self.kept = Table::new(host);
             }
             self.pending.drain(..index);
@@ -179,12 +217,28 @@ impl<H: Host> Builder<H> {
         collect(self.kept.entries().chain(late), host)
     }
 
-    /// A copy of the state, with nothing trimmed.
-    fn draft(&mut self, host: H) -> Draft<'_, H> {
-        let entries = self.entries(host);
-        let frame = self.frame.get();
-        let counters = self.overflow.as_ref().map(|overflow| Counters::copy_of(&overflow.counters.view(), frame, host));
-        Draft { frame, skimmed: self.mode == Mode::Skim, entries, counters }
+    /// The entries to finish with, and whether the counters hold anything more.
+    fn final_entries(&mut self, host: H) -> (Buffer<Entry, H>, bool) {
+        let mut entries = self.entries(host);
+        if self.mode == Mode::Merge {
+            // Stored parts forget the keys that cancelled within them, so those that cancel here do not count either.
+            entries.retain(|entry| entry.value != 0.0);
+        }
+        let limit = self.frame().shape().kept_limit();
+        let recovered = self.recovery().and_then(|recovery| recovery.recover(&entries, limit, host));
+        recovered.map_or((entries, true), |recovered| (recovered, false))
+    }
+
+    fn copy_of_counters(&self, host: H) -> Option<Counters<H>> {
+        Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.frame(), host))
+    }
+
+    fn draft(&self, entries: Buffer<Entry, H>, counters: Option<Counters<H>>) -> Draft<'_, H> {
+        Draft { frame: self.frame(), skimmed: self.skimmed, scale: self.scale, entries, counters }
+    }
+
+    fn recovery(&self) -> Option<&RecoveryTable<H>> {
+        self.overflow.as_ref()?.spill.recovery.as_ref()
     }
 
     fn late(&self) -> Option<&Late<H>> {

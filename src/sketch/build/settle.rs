@@ -3,12 +3,13 @@
 use crate::sketch::counters::Counters;
 use crate::sketch::frame::OwnedFrame;
 use crate::sketch::kept::KeptBuffers;
-use crate::sketch::{Buffer, Entry, Frame, Host, Sketch};
+use crate::sketch::{Buffer, Entry, Frame, Host, Scale, Sketch};
 
 /// A sketch that may hold too many keys to store, and keys whose value is zero.
 pub struct Draft<'a, H: Host> {
     pub frame: Frame<'a>,
     pub skimmed: bool,
+    pub scale: Scale,
     /// Distinct keys, in any order.
     pub entries: Buffer<Entry, H>,
     pub counters: Option<Counters<H>>,
@@ -38,6 +39,7 @@ impl<H: Host> Draft<'_, H> {
         Sketch {
             frame: OwnedFrame::new(self.frame, host),
             skimmed: self.skimmed,
+            scale: self.scale,
             kept: KeptBuffers::from_sorted(self.entries.iter().copied(), host),
             counters: self.counters,
         }

@@ -37,6 +37,10 @@ impl<H: Host> Table<H> {
         self.sums.iter().copied()
     }
 
+    pub fn multiply(&mut self, factor: f64) {
+        self.sums.iter_mut().for_each(|held| held.value *= factor);
+    }
+
     pub fn reserve(&mut self, more: usize) {
         self.sums.reserve(more, self.rehasher());
     }

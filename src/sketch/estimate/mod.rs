@@ -2,26 +2,21 @@
 //!
 //! Keys kept on both sides meet exactly. The rest is estimated in each row, and the median taken.
 
+mod bounds;
 mod pair;
 mod range;
 mod rows;
 mod split;
 mod sums;
 
+pub use self::bounds::Bounds;
 use self::pair::Pair;
 use self::range::{SAFE, rescaled, unit_for};
 use self::rows::{RowSpace, median};
 use self::split::Splitter;
+use super::algebra::map;
 use super::error::finite_result;
-use super::kept::KeptBuffers;
-use super::{Entry, Host, Result, View, sizing};
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bounds {
-    pub estimate: f64,
-    pub lower: f64,
-    pub upper: f64,
-}
+use super::{Entry, Host, Result, Scale, View};
 
 /// Holds hash functions and working memory from one estimate to the next.
 pub struct Estimator<H: Host> {
@@ -39,49 +34,38 @@ impl<H: Host> Estimator<H> {
 
     pub fn dot(&mut self, a: &View, b: &View) -> Result<f64> {
         let pair = Pair::new(a, b, &mut self.splitter)?;
-        finite_result("inner product", pair.shared_dot() + pair.remaining_dot(&mut self.spaces).unwrap_or(0.0))
-    }
-
-    /// By Chebyshev's inequality for each row. Gaussian intervals are narrower, but fail on heavy keys.
-    pub fn dot_bounds(&mut self, a: &View, b: &View, confidence: f64) -> Result<Bounds> {
-        let pair = Pair::new(a, b, &mut self.splitter)?;
-        let shape = pair.frame.shape();
-        let asked = (shape.depth(), confidence);
-        let row_miss = match self.row_miss {
-            Some((last, row_miss)) if last == asked => row_miss,
-            _ => self.row_miss.insert((asked, sizing::row_miss(shape.depth(), confidence)?)).1,
-        };
-
-        let remaining = pair.remaining_dot(&mut self.spaces);
-        let estimate = finite_result("inner product", pair.shared_dot() + remaining.unwrap_or(0.0))?;
-        let allowance = shape.width() as f64 * row_miss;
-        let half_width = match remaining {
-            None => 0.0,
-            // The norms are estimates too, and in so few buckets they cannot be trusted.
-            Some(_) if allowance < 4.0 => f64::INFINITY,
-            Some(remaining) => {
-                let [x, y] = [0, 1].map(|side| {
-                    let own = KeptBuffers::from_sorted(pair.splits[side].own.iter().copied(), self.host);
-                    norm(&View { kept: own.all(), ..*pair.sides[side] }, &mut self.spaces[side])
-                });
-                (x? * y?).hypot(remaining) / allowance.sqrt()
-            }
-        };
-        Ok(Bounds { estimate, lower: estimate - half_width, upper: estimate + half_width })
+        let units = pair.shared_dot() + pair.remaining_dot(&mut self.spaces).unwrap_or(0.0);
+        finite_result("inner product", units / pair.units_in_one())
     }
 
     pub fn norm(&mut self, a: &View) -> Result<f64> {
-        norm(a, &mut self.spaces[0])
+        Ok(norm(a, &mut self.spaces[0])? / a.scale.units_in_one())
     }
 
     /// The norm of `a - b`. Subtracting first is what keeps it accurate for nearly equal vectors.
     pub fn distance(&mut self, a: &View, b: &View) -> Result<f64> {
+        self.at_one_scale(a, b, |estimator, a, b, scale| Ok(estimator.distance_in_units(a, b)? / scale.units_in_one()))
+    }
+
+    /// Measures two sketches at the finer of their scales, where equal values cancel exactly.
+    #[inline]
+    fn at_one_scale<T>(&mut self, a: &View, b: &View, measure: impl FnOnce(&mut Self, &View, &View, Scale) -> T) -> T {
+        let (scale, host) = (a.scale.max(b.scale), self.host);
+        let [finer_a, finer_b] = [a, b].map(|side| {
+            let factor = side.scale.factor_to(scale).filter(|&factor| factor > 1.0)?;
+            Some(map(&View { scale, ..*side }, |value| value * factor, host))
+        });
+        let [finer_a, finer_b] = [&finer_a, &finer_b].map(|finer| finer.as_ref().map(|finer| finer.view()));
+        measure(self, finer_a.as_ref().unwrap_or(a), finer_b.as_ref().unwrap_or(b), scale)
+    }
+
+    fn distance_in_units(&mut self, a: &View, b: &View) -> Result<f64> {
         let distance = Pair::new(a, b, &mut self.splitter)?.squared_distance(&mut self.spaces).sqrt();
         if !SAFE.contains(&distance)
             && let Some(unit) = unit_for(&[a, b], &mut self.spaces[0].cells)
         {
             let [a, b] = [a, b].map(|sketch| rescaled(sketch, unit, self.host));
-            return finite_result("distance", self.distance(&a.view(), &b.view())? * unit);
+            return finite_result("distance", self.distance_in_units(&a.view(), &b.view())? * unit);
         }
         finite_result("distance", distance)
     }
@@ -105,13 +89,13 @@ impl<H: Host> Estimator<H> {
         a.frame.for_key(key_type)?;
         let kept = a.kept.get(key);
         if kept.is_some() || a.is_exact() {
-            return Ok(kept.unwrap_or(0.0));
+            return Ok(kept.unwrap_or(0.0) / a.scale.units_in_one());
         }
         let mut rows = self.spaces[0].walk(a, a.frame, &[Entry { key, value: 1.0 }]);
         let value = median(a.frame.shape(), |row| {
             rows.loose.row(row).first().map(|placed| placed.value * rows.counted.cell(row, placed.bucket))
         });
-        finite_result("value", value.unwrap_or(0.0))
+        finite_result("value", value.unwrap_or(0.0) / a.scale.units_in_one())
     }
 }
 

@@ -41,8 +41,13 @@ impl<'a> Pair<'a> {
     }
 
     #[inline]
-    fn walk<'s, H: Host>(&'s self, [a, b]: &'s mut [RowSpace<H>; 2]) -> [Rows<'s, H>; 2] {
+    pub fn walk<'s, H: Host>(&'s self, [a, b]: &'s mut [RowSpace<H>; 2]) -> [Rows<'s, H>; 2] {
         [a.walk(self.sides[0], self.frame, self.loose(0)), b.walk(self.sides[1], self.frame, self.loose(1))]
+    }
+
+    /// How many units of a product of the two sides' numbers make one.
+    pub fn units_in_one(&self) -> f64 {
+        self.sides[0].scale.units_in_one() * self.sides[1].scale.units_in_one()
     }
 
     pub fn shared_dot(&self) -> f64 {

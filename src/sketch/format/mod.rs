@@ -11,7 +11,7 @@ pub(super) use wire::{Wire, WorkerState};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::column::{Column, OutlierSpace};
-use self::wire::{CUT_SHORT, SketchHeader};
+use self::wire::{CUT_SHORT, Extensions, SketchHeader};
 use super::counters::{Cells, CounterView};
 use super::error::finite_result;
 use super::host::scratch;
@@ -19,13 +19,20 @@ use super::kept::KeptBuffers;
 use super::{Buffer, Error, Frame, Host, Result, Shape, Sketch, View};
 
 const MAGIC: u8 = b'A';
-pub const VERSION: u8 = 1;
 
 /// Appends the one stored form of this sketch to `out`. Taking the sketch lets it pack in place.
-pub fn encode<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
-    let Sketch { frame, skimmed, mut kept, counters } = sketch;
+pub fn encode<H: Host>(mut sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
+    sketch.reduce_scale();
+    encode_at_own_scale(sketch, out)
+}
+
+pub(super) fn encode_at_own_scale<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
+    let rounding = finite_result("rounding error", sketch.view().rounding().abs())?;
+    let Sketch { frame, skimmed, scale, mut kept, counters } = sketch;
     let (frame, start) = (frame.get(), out.len());
-    out.extend([MAGIC, VERSION]);
+    // A sketch that can do without format 2 does, so that it has the bytes that every release gives it.
+    let extensions = Some(Extensions { scale, rounding }).filter(|&extensions| extensions != Extensions::default());
+    out.extend([MAGIC, if extensions.is_some() { 2 } else { 1 }]);
     SketchHeader {
         shape: frame.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
         seed: frame.seed,
@@ -36,6 +43,9 @@ pub fn encode<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()>
         counted_total: counters.as_ref().map(|counters| finite_result("total", counters.total)).transpose()?,
     }
     .put(out);
+    if let Some(extensions) = extensions {
+        extensions.put(out);
+    }
 
     if !kept.keys.is_empty() {
         column::put_ascending(&mut kept.keys, out);
@@ -61,6 +71,7 @@ pub struct Summary<'a> {
     pub skimmed: bool,
     pub kept_keys: usize,
     counted_total: Option<f64>,
+    extensions: Extensions,
 }
 
 impl<'a> Summary<'a> {
@@ -74,15 +85,18 @@ impl<'a> Summary<'a> {
 
     #[inline]
     fn take(input: &mut &'a [u8]) -> Result<Self> {
-        *input = match *input {
-            [MAGIC, VERSION, rest @ ..] => rest,
+        let version;
+        (version, *input) = match *input {
+            [MAGIC, version @ (1 | 2), rest @ ..] => (*version, rest),
             [MAGIC, version, ..] => return Err(Error::UnknownVersion(*version)),
             _ => return Err(Error::Malformed("it does not start as a sketch does")),
         };
         let SketchHeader { shape, seed, key_type, skimmed, kept_keys, counted_total } = SketchHeader::take(input)?;
         let shape = shape.map(|(width, depth)| Shape::new(width.into(), depth.into())).transpose();
         let shape = shape.map_err(|_| Error::Malformed("its shape is out of range"))?;
-        Ok(Self { frame: Frame { shape, seed, key_type }, skimmed, kept_keys: kept_keys as usize, counted_total })
+        let extensions = if version == 2 { Extensions::take(input)? } else { Extensions::default() };
+        let (frame, kept_keys) = (Frame { shape, seed, key_type }, kept_keys as usize);
+        Ok(Self { frame, skimmed, kept_keys, counted_total, extensions })
     }
 }
 
@@ -101,7 +115,8 @@ impl<H: Host> Decoder<H> {
     ///
     /// It is safe on any bytes, but only those that [`validate`] passes give a meaningful sketch.
     pub fn open<'a>(&'a mut self, mut bytes: &'a [u8]) -> Result<View<'a>> {
-        let Summary { frame, skimmed, kept_keys, counted_total } = Summary::take(&mut bytes)?;
+        let Summary { frame, skimmed, kept_keys, counted_total, extensions } = Summary::take(&mut bytes)?;
+        let Extensions { scale, rounding } = extensions;
         if kept_keys > 0 {
             // Rounding up to whole groups spares the readers a last, partial one.
             let room = kept_keys.next_multiple_of(8);
@@ -113,9 +128,9 @@ impl<H: Host> Decoder<H> {
         let mut counters = None;
         if let Some(total) = counted_total {
             let numbers = Numbers::take(&mut bytes, frame.shape().cells(), &mut self.outliers)?;
-            counters = Some(CounterView { cells: Cells::Packed(numbers), total });
+            counters = Some(CounterView { cells: Cells::Packed(numbers), total, rounding });
         }
-        Ok(View { frame, skimmed, kept: self.kept.first(kept_keys), counters })
+        Ok(View { frame, skimmed, scale, kept: self.kept.first(kept_keys), counters })
     }
 }
 

@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
 use super::column::{self, Column, OutlierSpace};
-use super::wire::{Scale, Wire};
+use super::wire::{Exponent, Wire};
 use crate::sketch::{Buffer, Error, Host, Result};
 
 /// The integers stay below 2^50 in magnitude, so that with their bias they fit in a [`carrier`].
@@ -30,10 +30,10 @@ impl<'a> Numbers<'a> {
         len: usize,
         space: &'a mut OutlierSpace<H>,
     ) -> Result<Self> {
-        let Scale(exponent) = Scale::take(input)?;
+        let Exponent(exponent) = Exponent::take(input)?;
         let exponents = TOP_EXPONENTS.start() - INTEGER_BITS..=*TOP_EXPONENTS.end();
         if exponent.is_some_and(|exponent| !exponents.contains(&exponent)) {
-            return Err(Error::Malformed("a column's scale is out of range"));
+            return Err(Error::Malformed("a column's exponent is out of range"));
         }
         Ok(Self { column: Column::take(input, len, space)?, unit: exponent.map(power_of_two) })
     }
@@ -89,7 +89,7 @@ pub fn put<H: Host>(numbers: &mut [f64], out: &mut Buffer<u8, H>) -> Result<()> 
     let exponent = dispatch!(Level::new(), simd => to_words(simd, numbers))?;
     let words = bytemuck::cast_slice_mut(numbers);
     out.allocator().check_interrupts();
-    Scale(exponent).put(out);
+    Exponent(exponent).put(out);
     match exponent {
         Some(_) => column::put_integers(words, out),
         None => column::put_words(words, out),

@@ -1,10 +1,10 @@
 //! Damaged and hand-made sketches, and what must hold for them. The fuzzer and the seeded tests share this.
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Sketch, algebra, key};
+use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Scale, Sketch, algebra, key};
 
 use crate::data::Random;
-use crate::sketches::{Stored, shape};
+use crate::sketches::{Stored, builder, shape};
 
 /// Small sketches that between them use every part of the format.
 pub fn specimens() -> Vec<Stored> {
@@ -16,6 +16,11 @@ pub fn specimens() -> Vec<Stored> {
                 |key: u64| Entry { key: key * key, value: unit * (1.0 / random.fraction()).powi(2).floor() };
             specimens.push(Stored::build(mode, shape(128, 2), 7, &Vec::from_iter((0..keys).map(heavy_tailed))));
         }
+        let mut cents = builder(mode, shape(128, 2), 7, &[]);
+        for key in 0..keys {
+            cents.add_decimal(Entry { key, value: random.below(9999) as f64 }, Scale::new(2).unwrap()).unwrap();
+        }
+        specimens.push(Stored::of(algebra::compact(&cents.into_sketch().view(), Heap)));
     }
     specimens
 }
@@ -72,7 +77,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
     let results = [
         algebra::add(a, b, Heap),
         algebra::subtract(a, a, Heap),
-        algebra::add_row(a, key_type, row, Heap),
+        algebra::add_row(a, key_type, row, Scale::new(2).unwrap(), Heap),
         algebra::multiply(a, 1e300, Heap),
         algebra::resize(a, shape(1, 1), Heap),
         Ok(algebra::compact(a, Heap)),

@@ -15,6 +15,25 @@ pub fn builder(mode: Mode, shape: Shape, seed: i64, rows: &[Entry]) -> Builder<H
     builder
 }
 
+/// What the leader of a parallel plan makes of its workers' states.
+pub fn combined(workers: impl IntoIterator<Item = Builder<Heap>>) -> Stored {
+    let mut leader = None;
+    for mut worker in workers {
+        let mut state = Buffer::new_in(Heap);
+        worker.serialize(&mut state).unwrap();
+        let leader = leader.get_or_insert_with(|| Builder::new(worker.mode(), Frame::default(), Heap));
+        leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
+    }
+    Stored::of(leader.expect("there is a worker").into_sketch())
+}
+
+/// The state of `sum` over these sketches.
+pub fn summing<'a>(parts: impl IntoIterator<Item = &'a Stored>) -> Builder<Heap> {
+    let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
+    parts.into_iter().for_each(|part| part.with(|part| sum.add_sketch(part)).unwrap());
+    sum
+}
+
 /// A sketch in its stored form.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Stored(pub Vec<u8>);

@@ -1,10 +1,10 @@
 //! The error of each kind of sketch on a pair of vectors.
 
-use ams::sketch::{Builder, Entry, Estimator, Frame, Heap, Mode, Shape, algebra};
+use ams::sketch::{Entry, Estimator, Heap, Mode, Shape, algebra};
 
 use crate::data::Pair;
 use crate::reference::{FastAgms, PrioritySample, median};
-use crate::sketches::Stored;
+use crate::sketches::{Stored, summing};
 
 const SEEDS: i64 = 100;
 
@@ -61,11 +61,9 @@ impl Trial {
     /// The sum of stored skimmed sketches, each of a run of the rows.
     pub fn rolled_up(&self, shape: Shape, parts: usize) -> Point {
         self.stored(&self.pair, |seed, rows| {
-            let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
-            for part in rows.chunks(rows.len().div_ceil(parts)) {
-                Stored::build(Mode::Skim, shape, seed, part).with(|part| sum.add_sketch(part)).unwrap();
-            }
-            Stored::of(sum.finish(Heap))
+            let parts =
+                rows.chunks(rows.len().div_ceil(parts)).map(|part| Stored::build(Mode::Skim, shape, seed, part));
+            Stored::of(summing(&Vec::from_iter(parts)).into_sketch())
         })
     }
 
