@@ -3,11 +3,14 @@
 mod accuracy;
 mod algebra;
 mod bounds;
+mod cancelling;
+mod decimals;
 mod estimates;
 mod format;
 mod golden;
 mod hash;
 mod keys;
+mod rounding;
 mod skim;
 mod statistics;
 mod strategies;

@@ -8,6 +8,7 @@ mod errors;
 mod functions;
 mod hostile;
 mod keys;
+mod money;
 mod resources;
 mod security;
 
