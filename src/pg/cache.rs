@@ -1,23 +1,19 @@
 //! Fetching and unpacking a sketch once, when row after row passes the same one.
 
+use super::call::Call;
 use super::error::Result;
 use super::memory::Context;
 use super::varlena::Varlena;
 use crate::sketch::format::{self, Decoder};
-use crate::sketch::{Sketch, View};
+use crate::sketch::{Buffer, Sketch, View, append_zeros};
 
-/// Tells a value from others in constant time.
-///
-/// An address would not do, as memory is reused, nor would a constant-looking
-/// expression, as PL/pgSQL changes its parameters between calls.
+/// Tells most values apart in constant time. An address would not do, as memory is reused.
 #[derive(Clone, Copy, PartialEq)]
 enum Identity {
     /// A value in a TOAST table never changes.
     Toasted(u128),
-    Inline {
-        len: usize,
-        checksum: u64,
-    },
+    /// Different sketches can be made to share these, so only their bytes can show that two are the same.
+    Inline { len: usize, checksum: u64 },
 }
 
 impl Identity {
@@ -35,25 +31,45 @@ pub struct SketchCache {
     last: Option<Identity>,
     /// The last value, if it has come twice running. Most come once, and are cheaper to read packed.
     unpacked: Option<Sketch<Context>>,
+    /// The bytes that `unpacked` came from, where its identity is not proof enough.
+    unpacked_from: Buffer<u8, Context>,
+    is_constant: bool,
     decoder: Decoder<Context>,
     context: Context,
 }
 
 impl SketchCache {
-    pub fn new(context: Context) -> Self {
-        Self { last: None, unpacked: None, decoder: Decoder::new(context), context }
+    pub fn new(call: Call, argument: usize, context: Context) -> Self {
+        Self {
+            last: None,
+            unpacked: None,
+            unpacked_from: Buffer::new_in(context),
+            is_constant: call.is_constant(argument),
+            decoder: Decoder::new(context),
+            context,
+        }
     }
 
     #[inline(always)]
     pub fn open<'a>(&'a mut self, value: &'a Varlena) -> Result<View<'a>> {
         let identity = Some(Identity::of(value));
-        if identity != self.last {
+        let compares_bytes = !self.is_constant && matches!(identity, Some(Identity::Inline { .. }));
+        let is_repeat = identity == self.last
+            && (!compares_bytes || self.unpacked.is_none() || self.unpacked_from[..] == *value.bytes());
+        if !is_repeat {
             (self.last, self.unpacked) = (identity, None);
             return Ok(self.decoder.open(value.bytes())?);
         }
         let unpacked = match &mut self.unpacked {
             Some(unpacked) => unpacked,
-            place => place.insert(Sketch::copy_of(&self.decoder.open(value.bytes())?, self.context)),
+            place => {
+                let bytes = value.bytes();
+                if compares_bytes {
+                    self.unpacked_from.clear();
+                    append_zeros(&mut self.unpacked_from, bytes.len()).copy_from_slice(bytes);
+                }
+                place.insert(Sketch::copy_of(&self.decoder.open(bytes)?, self.context))
+            }
         };
         Ok(unpacked.view())
     }

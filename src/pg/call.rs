@@ -5,9 +5,10 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, Datum, NullableDatum};
+use pgrx::pg_sys::{self, Datum, NodeTag, NullableDatum};
 
 use super::error::Result;
+use super::list;
 use super::memory::Context;
 use super::varlena::{self, Varlena};
 use crate::sketch::{Sketch, format};
@@ -37,6 +38,27 @@ impl Call {
     pub fn argument_type(self, index: usize) -> pg_sys::Oid {
         // SAFETY: the call is in progress.
         unsafe { pg_sys::get_fn_expr_argtype((*self.0).flinfo, index as i32) }
+    }
+
+    /// Whether the caller passed a node about itself, as an aggregate does and an ordinary expression does not.
+    #[inline(always)]
+    pub fn has_context(self) -> bool {
+        // SAFETY: the call is in progress.
+        unsafe { !(*self.0).context.is_null() }
+    }
+
+    /// Whether the argument is a constant in the query. A parameter is not: PL/pgSQL changes them between calls.
+    pub fn is_constant(self, index: usize) -> bool {
+        // SAFETY: the call is in progress, and each node's tag is checked before its cast.
+        unsafe {
+            let expression = (*(*self.0).flinfo).fn_expr;
+            let arguments = match expression.as_ref().map(|node| node.type_) {
+                Some(NodeTag::T_FuncExpr) => (*expression.cast::<pg_sys::FuncExpr>()).args,
+                Some(NodeTag::T_OpExpr) => (*expression.cast::<pg_sys::OpExpr>()).args,
+                _ => return false,
+            };
+            list::pointers(arguments).nth(index).is_some_and(|argument| pgrx::is_a(argument, NodeTag::T_Const))
+        }
     }
 
     pub fn collation(self) -> pg_sys::Oid {

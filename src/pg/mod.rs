@@ -9,6 +9,7 @@ mod call;
 mod error;
 mod functions;
 mod key;
+mod list;
 mod memory;
 mod numeric;
 mod record;

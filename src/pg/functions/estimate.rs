@@ -18,8 +18,9 @@ struct Workspace {
 }
 
 impl Site for Workspace {
-    fn new(_: Call, context: Context) -> Result<Self> {
-        Ok(Self { estimator: Estimator::new(context), a: SketchCache::new(context), b: SketchCache::new(context) })
+    fn new(call: Call, context: Context) -> Result<Self> {
+        let [a, b] = [0, 1].map(|argument| SketchCache::new(call, argument, context));
+        Ok(Self { estimator: Estimator::new(context), a, b })
     }
 }
 

@@ -59,7 +59,7 @@ pub(super) fn encode_at_own_scale<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u
     Ok(())
 }
 
-/// The checksum that a stored sketch ends with. It tells sketches apart without reading them.
+/// The checksum that a stored sketch ends with. It tells most sketches apart without reading them.
 #[inline]
 pub fn checksum(bytes: &[u8]) -> u64 {
     bytes.last_chunk().map_or(0, |&checksum| u64::from_le_bytes(checksum))
