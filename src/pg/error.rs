@@ -16,7 +16,7 @@ pub enum Failure {
     Text(Error),
     #[error("invalid sketch: its text does not start with \"\\x\"")]
     NoHexPrefix,
-    #[error("invalid sketch: its text has an odd number of digits")]
+    #[error("invalid sketch: its text has an odd number of digits in a row")]
     OddHex,
     #[error("invalid sketch: character {0} of its text is not a hexadecimal digit")]
     NotHex(usize),

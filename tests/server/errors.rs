@@ -93,6 +93,7 @@ fn bad_input_is_a_soft_error_where_the_server_has_them() {
     let mut db = database();
     if db.get("SELECT current_setting('server_version_num')::int >= 160000") {
         db.check(r"pg_input_is_valid(ams_empty()::text, 'ams_sketch') AND NOT pg_input_is_valid('\x41', 'ams_sketch')");
+        db.check(r"sql_error_code = '22P02' FROM pg_input_error_info('\x41 zz', 'ams_sketch')");
         db.check("sql_error_code = '22023' FROM pg_input_error_info(ams_empty(8, 1)::text, 'ams_sketch(9, 1)')");
     }
 }

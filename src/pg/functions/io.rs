@@ -2,8 +2,8 @@
 
 use std::ffi::CStr;
 
-use const_hex::FromHexError;
 use pgrx::pg_sys::{self, Datum};
+use pgrx::{PgSqlErrorCode, PgTryBuilder};
 
 use super::modifier::conform;
 use crate::pg::call::export;
@@ -18,17 +18,32 @@ fn ams_in(text: &CStr, _type: Datum, modifier: i32) -> Result<Option<Datum>> {
     let text = text.to_bytes();
     let [b'\\', b'x' | b'X', digits @ ..] = text.trim_ascii() else { return Err(Failure::NoHexPrefix) };
     let sketch = varlena::build(digits.len() / 2, |out| {
-        let bytes = append_zeros(out, digits.len() / 2);
-        const_hex::decode_to_slice(digits, bytes).map_err(|error| match error {
-            FromHexError::InvalidHexCharacter { index, .. } => {
-                Failure::NotHex(text.trim_ascii_end().len() - digits.len() + index + 1)
-            }
-            _ => Failure::OddHex,
+        let start = out.len();
+        let len = decode_hex(digits, append_zeros(out, digits.len() / 2)).ok_or_else(|| {
+            let stray = digits.iter().position(|byte| !byte.is_ascii_hexdigit() && !b" \t\r\n".contains(byte));
+            let skipped = text.trim_ascii_end().len() - digits.len();
+            stray.map_or(Failure::OddHex, |index| Failure::NotHex(skipped + index + 1))
         })?;
-        format::validate(bytes, Context::current()).map_err(Failure::Text)
+        out.truncate(start + len);
+        format::validate(&out[start..], Context::current()).map_err(Failure::Text)
     })?;
     // SAFETY: it was just built.
     conform(&unsafe { Varlena::new(sketch) }, modifier)
+}
+
+/// Reads digits as `bytea` does, with white space between the pairs. Returns how many bytes they made.
+fn decode_hex(digits: &[u8], out: &mut [u8]) -> Option<usize> {
+    assert_eq!(out.len(), digits.len() / 2);
+    // Unbroken digits, which is all that a dump holds, are read in vectors.
+    if const_hex::decode_to_slice(digits, out).is_ok() {
+        return Some(out.len());
+    }
+    let out = out.as_mut_ptr();
+    // SAFETY: it writes a byte for each whole pair of digits. It holds no lock or other resource, so its
+    // error can be caught without a subtransaction, to be reported as ours are: softly, if the caller asks.
+    PgTryBuilder::new(|| Some(unsafe { pg_sys::hex_decode(digits.as_ptr().cast(), digits.len(), out.cast()) } as usize))
+        .catch_when(PgSqlErrorCode::ERRCODE_INVALID_PARAMETER_VALUE, |_| None)
+        .execute()
 }
 
 /// Always hex, whatever `bytea_output` says.
