@@ -54,48 +54,67 @@ COMMENT ON CAST (bytea AS ams_sketch) IS 'checks the stored form';
 CREATE CAST (ams_sketch AS bytea) WITHOUT FUNCTION AS ASSIGNMENT;
 COMMENT ON CAST (ams_sketch AS bytea) IS 'gives the stored form';
 
+-- For drivers and tools that send every value they do not know as a string.
+CREATE CAST (text AS ams_sketch) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (text AS ams_sketch) IS 'reads hexadecimal text';
+CREATE CAST (varchar AS ams_sketch) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (varchar AS ams_sketch) IS 'reads hexadecimal text';
+
 
 -- The aggregates' parts
 --
--- The steps take "any" so that one serves both float8 and numeric values.
+-- The steps take "any" so that one serves both float8 and numeric values. Their support functions
+-- tell the planner the size of a state, which depends on the shape and so cannot be an SSPACE.
+
+CREATE FUNCTION ams_agg_support(request internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_support(internal) IS 'internal: plan ams_agg';
+
+CREATE FUNCTION ams_skim_agg_support(request internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ams_skim_agg_support(internal) IS 'internal: plan ams_skim_agg';
+
+CREATE FUNCTION ams_sum_support(request internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ams_sum_support(internal) IS 'internal: plan sum';
 
 CREATE FUNCTION ams_agg_step(state internal, idx "any") RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_agg_support;
 COMMENT ON FUNCTION ams_agg_step(internal, "any") IS 'internal: add a row to ams_agg';
 
 CREATE FUNCTION ams_agg_step(state internal, idx "any", val "any") RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_agg_support;
 COMMENT ON FUNCTION ams_agg_step(internal, "any", "any") IS 'internal: add a row to ams_agg';
 
 CREATE FUNCTION ams_agg_step(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_agg_support;
 COMMENT ON FUNCTION ams_agg_step(internal, "any", "any", integer, integer) IS 'internal: add a row to ams_agg';
 
 CREATE FUNCTION ams_agg_step(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_agg_support;
 COMMENT ON FUNCTION ams_agg_step(internal, "any", "any", integer, integer, bigint)
     IS 'internal: add a row to ams_agg';
 
 CREATE FUNCTION ams_skim_agg_step(state internal, idx "any") RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_skim_agg_support;
 COMMENT ON FUNCTION ams_skim_agg_step(internal, "any") IS 'internal: add a row to ams_skim_agg';
 
 CREATE FUNCTION ams_skim_agg_step(state internal, idx "any", val "any") RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_skim_agg_support;
 COMMENT ON FUNCTION ams_skim_agg_step(internal, "any", "any") IS 'internal: add a row to ams_skim_agg';
 
 CREATE FUNCTION ams_skim_agg_step(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_skim_agg_support;
 COMMENT ON FUNCTION ams_skim_agg_step(internal, "any", "any", integer, integer)
     IS 'internal: add a row to ams_skim_agg';
 
 CREATE FUNCTION ams_skim_agg_step(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE SUPPORT ams_skim_agg_support;
 COMMENT ON FUNCTION ams_skim_agg_step(internal, "any", "any", integer, integer, bigint)
     IS 'internal: add a row to ams_skim_agg';
 
 CREATE FUNCTION ams_sum_step(state internal, a ams_sketch) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000 SUPPORT ams_sum_support;
 COMMENT ON FUNCTION ams_sum_step(internal, ams_sketch) IS 'internal: add a sketch to sum';
 
 CREATE FUNCTION ams_combine(state internal, other internal) RETURNS internal
@@ -114,132 +133,111 @@ CREATE FUNCTION ams_final(state internal) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION ams_final(internal) IS 'internal: make a sketch of a state';
 
--- They trust the state that they are handed, so no ordinary user may call them directly.
--- Running an aggregate needs only its owner to have these rights.
-REVOKE ALL ON FUNCTION
-    ams_agg_step(internal, "any"),
-    ams_agg_step(internal, "any", "any"),
-    ams_agg_step(internal, "any", "any", integer, integer),
-    ams_agg_step(internal, "any", "any", integer, integer, bigint),
-    ams_skim_agg_step(internal, "any"),
-    ams_skim_agg_step(internal, "any", "any"),
-    ams_skim_agg_step(internal, "any", "any", integer, integer),
-    ams_skim_agg_step(internal, "any", "any", integer, integer, bigint),
-    ams_sum_step(internal, ams_sketch),
-    ams_combine(internal, internal),
-    ams_serialize(internal),
-    ams_deserialize(bytea, internal),
-    ams_final(internal)
-FROM PUBLIC;
-
 
 -- Aggregates
 --
 -- A numeric value has forms of its own because the cast to float8 costs more than the scan.
---
--- SSPACE bounds how many groups a hash aggregate starts at once. Groups start small and may all grow
--- afterwards, when it is too late to spill them, so it is a good part of a full state at the default shape.
 
 CREATE AGGREGATE ams_agg(idx anycompatible) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible)
     IS 'sketch how often each key occurs';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8)
     IS 'sketch the sum of values for each key';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric)
     IS 'sketch the sum of values for each key';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8, width integer, depth integer) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8, integer, integer)
     IS 'sketch the sum of values for each key at a given shape';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric, width integer, depth integer) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric, integer, integer)
     IS 'sketch the sum of values for each key at a given shape';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8, width integer, depth integer, seed bigint) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric, width integer, depth integer, seed bigint) (
-    SFUNC = ams_agg_step, STYPE = internal, SSPACE = 32768, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible)
     IS 'sketch how often each key occurs, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val float8) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, float8)
     IS 'sketch the sum of values for each key, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val numeric) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, numeric)
     IS 'sketch the sum of values for each key, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val float8, width integer, depth integer) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, float8, integer, integer)
     IS 'sketch the sum of values for each key at a given shape, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val numeric, width integer, depth integer) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, numeric, integer, integer)
     IS 'sketch the sum of values for each key at a given shape, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val float8, width integer, depth integer, seed bigint) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, float8, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE ams_skim_agg(idx anycompatible, val numeric, width integer, depth integer, seed bigint) (
-    SFUNC = ams_skim_agg_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_skim_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE ams_skim_agg(anycompatible, numeric, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed, keeping the heaviest keys exactly';
 
 CREATE AGGREGATE sum(a ams_sketch) (
-    SFUNC = ams_sum_step, STYPE = internal, SSPACE = 262144, FINALFUNC = ams_final, PARALLEL = SAFE,
+    SFUNC = ams_sum_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
     COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
 );
 COMMENT ON AGGREGATE sum(ams_sketch)
@@ -314,7 +312,7 @@ COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, numeric)
 CREATE FUNCTION ams_resize(a ams_sketch, width integer, depth integer) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2000;
 COMMENT ON FUNCTION ams_resize(ams_sketch, integer, integer)
-    IS 'a sketch that equals one built at another shape';
+    IS 'the sketch of the same rows at another shape';
 
 CREATE FUNCTION ams_compact(a ams_sketch) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 8000;

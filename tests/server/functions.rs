@@ -39,6 +39,35 @@ fn text_is_read_as_people_write_it_and_always_written_as_hex() {
 }
 
 #[test]
+fn text_may_be_broken_between_pairs_of_digits() {
+    let mut db = database();
+    db.run(MIXED_SKETCHES);
+    for gap in [" ", r"\n", r"\r\n\t"] {
+        let broken = format!(r"regexp_replace(s::text, '(.{{6}})', E'\\1{gap}', 'g')");
+        db.check(&format!("bool_and({broken} <> s::text AND {broken}::ams_sketch = s) FROM mixed"));
+    }
+    assert_eq!(
+        db.error("SELECT overlay(ams_empty()::text PLACING ' ' FROM 4 FOR 0)::ams_sketch").code().code(),
+        "22P02"
+    );
+}
+
+#[test]
+fn a_string_can_be_assigned_to_a_sketch_column() {
+    let mut db = database();
+    db.run("CREATE TABLE t (s ams_sketch(8, 2))");
+    let [right, wrong] = [8, 9].map(|width| db.text(&format!("SELECT ams_agg(1, 1, {width}, 2)")));
+    for string in ["text", "varchar"] {
+        let insert = format!("INSERT INTO t VALUES ($1::{string})");
+        db.client.execute(&insert, &[&right]).unwrap();
+        for (text, sqlstate) in [(&wrong[..], "22023"), (&right[..right.len() - 2], "22P02")] {
+            assert_eq!(db.client.execute(&insert, &[&text]).unwrap_err().code().unwrap().code(), sqlstate);
+        }
+    }
+    assert_eq!(db.text("TABLE t"), format!("{right}\n{right}"));
+}
+
+#[test]
 fn a_column_of_mixed_shapes_sorts_hashes_and_refreshes() {
     let mut db = database();
     db.run(MIXED_SKETCHES);
@@ -105,6 +134,27 @@ fn a_changed_argument_is_never_served_stale() {
              END LOOP;
          END $$",
     );
+}
+
+#[test]
+fn sketches_with_the_same_length_and_checksum_are_told_apart() {
+    let mut db = database();
+    // XXH3 multiplies a short input's last two words, each xored with a constant. With this value in the first
+    // of them, the product is zero whatever the last value is.
+    let cancelling = f64::from_bits(0xdb97_9083_e96d_d4de);
+    db.run(&format!(
+        "CREATE TABLE t AS SELECT id, v, ams_from_array(ARRAY[1, '{cancelling:e}', v]::float8[]) AS s
+         FROM unnest(ARRAY[5, 5, 5, 7, 7, 7, 5, 7, 5, 5, 7]) WITH ORDINALITY AS run (v, id)"
+    ));
+    db.check(
+        "count(DISTINCT s) = 2 AND count(DISTINCT (length(bytes), substr(bytes, length(bytes) - 7))) = 1
+         FROM t, CAST(s AS bytea) bytes",
+    );
+    let third = "ams_from_array('{0, 0, 1}')";
+    for call in ["ams_get(s, 3)".into(), format!("ams_dot(s, {third})"), format!("-({third} <#> s)")] {
+        db.check(&format!("bool_and({call} = v) FROM t"));
+    }
+    db.run("DO $$ DECLARE s ams_sketch; v int; BEGIN FOR s, v IN SELECT t.s, t.v FROM t LOOP ASSERT ams_get(s, 3) = v; END LOOP; END $$");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod docs;
 mod drivers;
 mod errors;
 mod functions;
+mod grouping;
 mod hostile;
 mod keys;
 mod money;

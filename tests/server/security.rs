@@ -65,10 +65,6 @@ fn an_object_in_the_way_stops_the_script() {
 fn a_state_cannot_be_forged() {
     let mut db = as_ordinary_user();
     db.run("CREATE EXTENSION ams");
-    db.check(
-        "count(*) = 13 AND NOT bool_or(has_function_privilege(oid, 'EXECUTE'))
-         FROM pg_proc WHERE pronamespace = 'mine'::regnamespace AND 'internal'::regtype = ANY (proargtypes) AND proname <> 'ams_receive'",
-    );
     let forged = "CREATE AGGREGATE forged(bigint) (STYPE = internal, SFUNC = int8_avg_accum, FINALFUNC = ams_final)";
     assert_eq!(db.error(forged).code().code(), "42P13");
     for call in [
@@ -79,4 +75,38 @@ fn a_state_cannot_be_forged() {
     ] {
         assert_ne!(db.error(&format!("SELECT {call}")).code().code(), "XX000");
     }
+}
+
+#[test]
+fn a_function_that_takes_a_state_refuses_a_call_from_outside_an_aggregate() {
+    let mut db = SERVER.database();
+    // Newer servers let no query pass an `internal`, so these declarations put a false address in its place.
+    for (symbol, types, arguments) in [
+        ("ams_agg_step", "int8, int8", "8, 1"),
+        ("ams_agg_step", "int8, int8, float8, int4, int4", "8, 1, 1, 64, 3"),
+        ("ams_skim_agg_step", "int8, int8, float8", "8, 1, 1"),
+        ("ams_skim_agg_step", "int8, int8", "NULL, NULL"),
+        ("ams_sum_step", "int8, ams_sketch", "8, ams_empty()"),
+        ("ams_combine", "int8, int8", "8, 8"),
+        ("ams_serialize", "int8", "8"),
+        ("ams_deserialize", "bytea, int8", "'', 8"),
+        ("ams_final", "int8", "8"),
+        ("ams_final", "int8", "NULL"),
+    ] {
+        let error = db.error(&format!(
+            "CREATE FUNCTION outside({types}) RETURNS int8 AS '$libdir/ams', '{symbol}' LANGUAGE c;
+             SELECT outside({arguments})"
+        ));
+        assert_eq!(error.message(), "function is for the use of ams aggregates only", "{symbol}({arguments})");
+    }
+}
+
+#[test]
+fn a_schemas_owner_can_still_grant_on_all_its_functions() {
+    let mut db = as_ordinary_user();
+    db.run(
+        "CREATE EXTENSION ams; CREATE FUNCTION one() RETURNS integer RETURN 1; REVOKE ALL ON FUNCTION one FROM PUBLIC",
+    );
+    db.run("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA mine TO PUBLIC");
+    db.check("has_function_privilege('public', 'one()', 'EXECUTE')");
 }

@@ -6,7 +6,7 @@
 
 use pgrx::pg_sys::{self, Datum, NullableDatum};
 
-use super::{Internal, State};
+use super::{AggregateCall, Internal, State};
 use crate::pg::call::{Argument, Call, Site, export};
 use crate::pg::error::{Failure, Result};
 use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, KeyShortcut};
@@ -16,6 +16,7 @@ use crate::pg::varlena::{Varlena, inline_bytes};
 use crate::sketch::{Entry, Error, Frame, Mode, Scale, Shape};
 
 const VALUE_ARGUMENT: usize = KEY_ARGUMENT + 1;
+pub const WIDTH_ARGUMENT: usize = VALUE_ARGUMENT + 1;
 const PARAMETERS: [&str; 3] = ["width", "depth", "seed"];
 
 /// What the general step has found out about a group's rows.
@@ -42,7 +43,7 @@ unsafe fn quickest(call: Call) -> Option<Datum> {
             [state, key] => (state, key, 1.0),
             _ => return None,
         };
-        if state.isnull || key.isnull {
+        if state.isnull || key.isnull || !call.has_context() {
             return None;
         }
         let State { shortcut, builder } = Internal::from_datum(state.value);
@@ -57,6 +58,9 @@ unsafe fn quickest(call: Call) -> Option<Datum> {
 #[inline(always)]
 unsafe fn shortcut(call: Call) -> Option<Datum> {
     let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return None };
+    if !call.has_context() {
+        return None;
+    }
     // SAFETY: the general step made the state, and found the arguments' types.
     unsafe {
         let State { shortcut: Some(known), builder } = Internal::from_datum(state.value) else { return None };
@@ -105,21 +109,21 @@ impl Site for ValueType {
 type Readers = (KeyReader, ValueType);
 
 fn ams_agg_step(
-    call: Call,
+    aggregate: AggregateCall,
     readers: &mut Readers,
     state: Option<Internal>,
     key: KeyArgument,
 ) -> Result<Option<Internal>> {
-    step(Mode::Plain, call, readers, state, key)
+    step(Mode::Plain, aggregate, readers, state, key)
 }
 
 fn ams_skim_agg_step(
-    call: Call,
+    aggregate: AggregateCall,
     readers: &mut Readers,
     state: Option<Internal>,
     key: KeyArgument,
 ) -> Result<Option<Internal>> {
-    step(Mode::Skim, call, readers, state, key)
+    step(Mode::Skim, aggregate, readers, state, key)
 }
 
 export!(ams_agg_step: quickest then shortcut, ams_skim_agg_step: quickest then shortcut);
@@ -127,12 +131,12 @@ export!(ams_agg_step: quickest then shortcut, ams_skim_agg_step: quickest then s
 #[inline(always)]
 fn step(
     mode: Mode,
-    call: Call,
+    aggregate: AggregateCall,
     (keys, value_type): &mut Readers,
     state: Option<Internal>,
     key: KeyArgument,
 ) -> Result<Option<Internal>> {
-    let (given_value, parameters) = match &call.arguments()[VALUE_ARGUMENT..] {
+    let (given_value, parameters) = match &aggregate.call.arguments()[VALUE_ARGUMENT..] {
         [] => (None, &[][..]),
         [NullableDatum { isnull: true, .. }, ..] => return Ok(state),
         [value, parameters @ ..] => (Some(value.value), parameters),
@@ -154,7 +158,7 @@ fn step(
             state
         }
         None => {
-            let state = State::start(call, mode, frame)?;
+            let state = State::start(aggregate, mode, frame);
             let parameters = std::array::from_fn(|i| parameters.get(i).map_or(Datum::null(), |given| given.value));
             state.shortcut = keys.shortcut().map(|key| Shortcut { key, value: *value_type, parameters });
             state

@@ -7,6 +7,7 @@ mod inspect;
 mod io;
 mod modifier;
 
+pub use self::modifier::shape_of_modifier;
 use super::error::Result;
 use super::memory::Context;
 use super::varlena::Varlena;

@@ -13,7 +13,7 @@ use crate::sketch::{Frame, Shape, Sketch};
 /// The depth is in the low bits, and the width above. Catalogs store this, so it must never change.
 const DEPTH_BITS: i32 = 5;
 
-fn shape_of(modifier: i32) -> Result<Shape> {
+pub fn shape_of_modifier(modifier: i32) -> Result<Shape> {
     Ok(Shape::new((modifier >> DEPTH_BITS).into(), (modifier % (1 << DEPTH_BITS)).into())?)
 }
 
@@ -30,7 +30,7 @@ fn ams_modifier_in(modifiers: Array) -> Result<i32> {
 }
 
 fn ams_modifier_out(modifier: i32) -> Result<Datum> {
-    let shape = shape_of(modifier)?;
+    let shape = shape_of_modifier(modifier)?;
     Ok(format!("({},{})", shape.width(), shape.depth()).as_pg_cstr().into())
 }
 
@@ -39,7 +39,7 @@ pub fn conform(sketch: &Varlena, modifier: i32) -> Result<Option<Datum>> {
     if modifier < 0 {
         return Ok(Some(sketch.datum()));
     }
-    let expected = shape_of(modifier)?;
+    let expected = shape_of_modifier(modifier)?;
     match Summary::of(sketch.bytes())?.frame.shape {
         None => Sketch::empty(Frame { shape: Some(expected), ..Frame::default() }, Context::current()).into_datum(),
         Some(found) if found == expected => Ok(Some(sketch.datum())),

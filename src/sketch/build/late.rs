@@ -12,7 +12,7 @@ use super::table::Table;
 use crate::sketch::{Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
-const SPILLED_KEYS_PER_BUCKET: usize = 32;
+pub const SPILLED_KEYS_PER_BUCKET: usize = 32;
 
 pub struct Late<H: Host> {
     pub waiting: Table<H>,

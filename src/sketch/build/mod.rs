@@ -2,6 +2,7 @@
 
 mod filter;
 mod late;
+mod memory;
 mod merge;
 mod recovery;
 mod settle;

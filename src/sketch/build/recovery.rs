@@ -51,6 +51,15 @@ fn hashes(key: u64) -> [u64; 2] {
     [first, mix(first)]
 }
 
+fn cell_count(shape: Shape) -> usize {
+    SECTIONS * (shape.kept_limit() / 2 + 64)
+}
+
+/// The memory that a table for this shape takes.
+pub fn bytes(shape: Shape) -> usize {
+    cell_count(shape) * size_of::<Cell>()
+}
+
 pub struct RecoveryTable<H: Host> {
     cells: Buffer<Cell, H>,
 }
@@ -58,7 +67,7 @@ pub struct RecoveryTable<H: Host> {
 impl<H: Host> RecoveryTable<H> {
     /// A table that can list as many keys as a sketch of this shape keeps.
     pub fn new(shape: Shape, host: H) -> Self {
-        Self { cells: zeroed(SECTIONS * (shape.kept_limit() / 2 + 64), host) }
+        Self { cells: zeroed(cell_count(shape), host) }
     }
 
     pub fn from_bytes(bytes: &[u8], host: H) -> Self {
