@@ -11,22 +11,37 @@ BUILD_DIR := $(or $(CARGO_TARGET_DIR),target)/pg$(PG_MAJOR)
 LIBRARY := $(BUILD_DIR)/release/libams.so
 WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
 
+# The last release, which `make test-upgrade` starts from.
+RELEASED_COMMIT := 90011fd8859e80ff161ad6da60cd570bf30eb553
+RELEASED_SOURCE := $(BUILD_DIR)/$(RELEASED_COMMIT)
+RELEASED_LIBRARY := $(RELEASED_SOURCE)/ams.so
+
 # The headers of conda-forge's PostgreSQL 18 include this file, which glibc has dropped.
 SHIM := $(BUILD_DIR)/include/xlocale.h
 
 .PHONY: all install uninstall installcheck setup demo psql test test-cpus test-versions test-packages
-.PHONY: bench accuracy fuzz lint package clean
+.PHONY: test-upgrade bench accuracy fuzz lint package clean
 
 all: $(LIBRARY)
 
-$(LIBRARY) lint: export BINDGEN_EXTRA_CLANG_ARGS += -idirafter '$(abspath $(dir $(SHIM)))'
-$(LIBRARY) lint: export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
+$(LIBRARY) $(RELEASED_LIBRARY) lint: export BINDGEN_EXTRA_CLANG_ARGS += -idirafter '$(abspath $(dir $(SHIM)))'
+$(LIBRARY) $(RELEASED_LIBRARY) lint: export PGRX_PG_CONFIG_PATH := $(shell command -v $(PG_CONFIG))
 
 # A file target, so that `sudo make install` needs no cargo.
 $(LIBRARY): Cargo.toml Cargo.lock sql/ams.sql $(shell find src -name '*.rs') | $(SHIM)
 	$(if $(PG_MAJOR),,$(error cannot run $(PG_CONFIG): set PG_CONFIG, or run "make setup"))
 	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR)
 	@touch $@
+
+# It shares the built dependencies, so it is built under another name, to leave this version's library alone.
+$(RELEASED_LIBRARY): | $(SHIM)
+	mkdir -p $(@D)
+	git archive --output=$(@D)/source.tar $(RELEASED_COMMIT)
+	tar -xf $(@D)/source.tar -C $(@D)
+	sed -i 's/^\[lib\]$$/&\nname = "ams_released"/' $(@D)/Cargo.toml
+	$(CARGO) build --locked --release --lib --features pg$(PG_MAJOR) --target-dir $(BUILD_DIR) \
+		--manifest-path $(@D)/Cargo.toml
+	cp $(BUILD_DIR)/release/libams_released.so $@
 
 $(SHIM):
 	@mkdir -p $(@D)
@@ -59,6 +74,9 @@ psql: setup
 
 test: setup
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
+
+test-upgrade: setup $(RELEASED_LIBRARY)
+	@AMS_RELEASED='$(abspath $(RELEASED_SOURCE))' $(WITH_POSTGRES) $(CARGO) test --locked --test upgrade
 
 # The core again, as it runs on x86 machines without AVX-512, and without AVX2.
 test-cpus: setup

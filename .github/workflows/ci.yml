@@ -21,6 +21,8 @@ jobs:
       PG_VERSIONS: 14 16 17 18
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade test builds the last release.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
