@@ -9,7 +9,7 @@ use crate::pg::key::{Key, KeyArgument, KeyReader};
 use crate::pg::memory::Context;
 use crate::pg::numeric::Numeric;
 use crate::pg::varlena::Varlena;
-use crate::sketch::{self, Entry, Shape, algebra};
+use crate::sketch::{self, Entry, Scale, Shape, algebra};
 
 type Sketch = sketch::Sketch<Context>;
 
@@ -38,10 +38,7 @@ fn ams_divide(a: Varlena, divisor: f64) -> Result<Sketch> {
 }
 
 fn ams_add(keys: &mut KeyReader, a: Option<Varlena>, key: KeyArgument, value: Option<f64>) -> Result<Option<Datum>> {
-    let Some(a) = a else { return Ok(None) };
-    let (Some(Key { key, key_type }), Some(value)) = (keys.read(key)?, value) else { return Ok(Some(a.datum())) };
-    with_view(&a, |a, context| algebra::add_row(a, key_type, Entry { key, value }, sketch::Scale::ZERO, context))?
-        .into_datum()
+    add_row(keys, a, key, value.map(|value| (value, Scale::ZERO)))
 }
 
 fn ams_add_numeric(
@@ -50,7 +47,20 @@ fn ams_add_numeric(
     key: KeyArgument,
     value: Option<Varlena>,
 ) -> Result<Option<Datum>> {
-    ams_add(keys, a, key, value.map(|value| Numeric::parse(value.bytes()).float()).transpose()?)
+    add_row(keys, a, key, value.map(|value| Numeric::parse(value.bytes()).value()).transpose()?)
+}
+
+fn add_row(
+    keys: &mut KeyReader,
+    a: Option<Varlena>,
+    key: KeyArgument,
+    value: Option<(f64, Scale)>,
+) -> Result<Option<Datum>> {
+    let Some(a) = a else { return Ok(None) };
+    let (Some(Key { key, key_type }), Some((value, scale))) = (keys.read(key)?, value) else {
+        return Ok(Some(a.datum()));
+    };
+    with_view(&a, |a, context| algebra::add_row(a, key_type, Entry { key, value }, scale, context))?.into_datum()
 }
 
 fn ams_resize(a: Varlena, width: i32, depth: i32) -> Result<Sketch> {
