@@ -1,5 +1,6 @@
 //! Reading and writing PostgreSQL arrays, laid out as `utils/array.h` describes.
 
+use std::ffi::c_char;
 use std::slice;
 
 use pgrx::pg_sys::{self, Datum};
@@ -20,10 +21,11 @@ impl Storage {
     pub const FLOAT8: Self = Self { len: 8, by_value: true, alignment: 8 };
 
     pub fn of(type_oid: pg_sys::Oid) -> Self {
-        let (mut len, mut by_value, mut code) = (0, false, 0);
+        let (mut len, mut by_value, mut code) = (0, false, c_char::default());
         // SAFETY: it only fills in the three, or raises an error.
         unsafe { pg_sys::get_typlenbyvalalign(type_oid, &mut len, &mut by_value, &mut code) };
-        let alignment = match code as u8 {
+        // `c_char` is signed on x86 and unsigned on ARM, where a cast would be a lint.
+        let alignment = match u8::from_ne_bytes(code.to_ne_bytes()) {
             pg_sys::TYPALIGN_DOUBLE => 8,
             pg_sys::TYPALIGN_INT => 4,
             pg_sys::TYPALIGN_SHORT => 2,
