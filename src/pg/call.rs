@@ -8,6 +8,7 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum, NodeTag, NullableDatum};
 
 use super::error::Result;
+use super::guard::guard;
 use super::list;
 use super::memory::Context;
 use super::varlena::{self, Varlena};
@@ -66,7 +67,7 @@ impl Call {
         unsafe { (*self.0).fncollation }
     }
 
-    /// Runs the function under pgrx's guard, so that no panic or error crosses the wrong frames.
+    /// Runs the function under the guard, so that no panic or error crosses the wrong frames.
     ///
     /// # Safety
     /// The SQL declaration must match the function's types, and be STRICT unless it takes `Option`s.
@@ -74,7 +75,7 @@ impl Call {
     pub unsafe fn run<Parameters>(self, function: impl Function<Parameters>) -> Datum {
         // SAFETY: as the caller promises. This is the outermost Rust frame.
         unsafe {
-            pg_sys::panic::pgrx_extern_c_guard(|| {
+            guard(|| {
                 let result = function.call(self).unwrap_or_else(|failure| {
                     failure.report((*self.0).context);
                     None

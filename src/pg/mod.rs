@@ -8,6 +8,7 @@ mod cache;
 mod call;
 mod error;
 mod functions;
+mod guard;
 mod key;
 mod list;
 mod memory;
