@@ -1,9 +1,21 @@
 //! The one place where failures get their SQLSTATE and hint.
 
+use std::ffi::{CStr, CString, c_char, c_int};
+
+use pgrx::pg_sys::AsPgCStr;
 use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::{PgLogLevel, PgSqlErrorCode, pg_sys};
 
 use crate::sketch::{Error, Shape};
+
+// The parts of `ereport`, which pgrx keeps to itself.
+unsafe extern "C-unwind" {
+    fn errstart(level: c_int, domain: *const c_char) -> bool;
+    fn errcode(code: c_int) -> c_int;
+    fn errmsg(format: *const c_char, ...) -> c_int;
+    fn errhint(format: *const c_char, ...) -> c_int;
+    fn errfinish(file: *const c_char, line: c_int, function: *const c_char);
+}
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -30,8 +42,9 @@ pub enum Failure {
     ModifierCount(usize),
     #[error("array must have one dimension, not {0}")]
     NotAVector(usize),
-    #[error("type {name} cannot be a sketch's key")]
-    UnsupportedKeyType { name: String, cast: &'static str },
+    /// The name is in the database's encoding, so PostgreSQL puts it in: see [`Self::raise_with_name`].
+    #[error("type %s cannot be a sketch's key")]
+    UnsupportedKeyType { name: CString, cast: &'static str },
     #[error("a key with a nondeterministic collation cannot be sketched")]
     NondeterministicCollation,
     #[error("cannot tell the field types of a record that is null or absent")]
@@ -91,8 +104,27 @@ impl Failure {
     #[cold]
     #[track_caller]
     pub fn raise(self) -> ! {
-        ErrorReport::new(self.sqlstate(), self.to_string(), "ams").set_hint(self.hint()).report(PgLogLevel::ERROR);
+        if let Self::UnsupportedKeyType { name, .. } = &self {
+            self.raise_with_name(name);
+        } else {
+            ErrorReport::new(self.sqlstate(), self.to_string(), "ams").set_hint(self.hint()).report(PgLogLevel::ERROR);
+        }
         unreachable!("an ERROR does not return")
+    }
+
+    /// Raises a message whose one `%s` stands for a name from the catalog. pgrx's own reports hold only UTF-8.
+    fn raise_with_name(&self, name: &CStr) {
+        let (code, format, hint) = (self.sqlstate() as c_int, self.to_string().as_pg_cstr(), self.hint().as_pg_cstr());
+        // SAFETY: the calls are in `ereport`'s order, each format takes one string, and the closure has nothing to drop.
+        unsafe {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| {
+                errstart(PgLogLevel::ERROR as c_int, std::ptr::null());
+                errcode(code);
+                errmsg(format, name.as_ptr());
+                errhint(c"%s".as_ptr(), hint);
+                errfinish(c"error.rs".as_ptr(), 0, c"ams".as_ptr());
+            });
+        }
     }
 
     /// Raises the failure, unless the caller only wants to hear of it, as `COPY ... ON_ERROR ignore` does.
@@ -114,15 +146,8 @@ impl Failure {
     /// PostgreSQL's `errsave` macro, which pgrx lacks. `context` must be an `ErrorSaveContext`.
     #[cfg(not(any(feature = "pg14", feature = "pg15")))]
     unsafe fn save(self, context: *mut pg_sys::Node) {
-        use std::ffi::{c_char, c_int};
-
-        use pg_sys::AsPgCStr;
-
         unsafe extern "C-unwind" {
             fn errsave_start(context: *mut pg_sys::Node, domain: *const c_char) -> bool;
-            fn errcode(code: c_int) -> c_int;
-            fn errmsg(format: *const c_char, ...) -> c_int;
-            fn errhint(format: *const c_char, ...) -> c_int;
             fn errsave_finish(context: *mut pg_sys::Node, file: *const c_char, line: c_int, function: *const c_char);
         }
         let (code, message, hint) = (self.sqlstate() as c_int, self.to_string().as_pg_cstr(), self.hint().as_pg_cstr());

@@ -6,6 +6,7 @@
 use std::alloc::Layout;
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use allocator_api2::alloc::{AllocError, Allocator};
 use allocator_api2::boxed::Box;
@@ -109,6 +110,8 @@ unsafe impl Allocator for Context {
 impl Host for Context {
     #[inline]
     fn check_interrupts(self) {
+        // A signal handler sets the flag, and pgrx's read of it is not volatile, so a loop could read it just once.
+        compiler_fence(Ordering::SeqCst);
         pgrx::check_for_interrupts!();
     }
 }

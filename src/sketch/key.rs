@@ -5,13 +5,15 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
+
 /// Whole numbers, booleans, and times in microseconds.
 #[inline]
 pub fn integer(value: i64) -> u64 {
     value as u64
 }
 
-/// Text as UTF-8, `bytea` and `uuid`.
+/// Text and enum labels as UTF-8, `bytea` and `uuid`.
 #[inline]
 pub fn bytes(value: &[u8]) -> u64 {
     xxh3_64(value)
@@ -66,7 +68,6 @@ fn as_integer(negative: bool, digits: &[u8], exponent: i32) -> Option<i64> {
 
 /// A date, in days from 2000-01-01, as the timestamp of its midnight.
 pub fn date(days: i32) -> u64 {
-    const MICROSECONDS_A_DAY: i64 = 86_400_000_000;
     match (days, i64::from(days).checked_mul(MICROSECONDS_A_DAY)) {
         (i32::MIN, _) => integer(i64::MIN),
         (i32::MAX, _) => integer(i64::MAX),
@@ -76,6 +77,16 @@ pub fn date(days: i32) -> u64 {
     }
 }
 
+/// An interval by its length, with 30 days to a month and 24 hours to a day, as its `=` has it.
+///
+/// The infinities have all three parts at their limits, so no other interval is as long.
+#[inline]
+pub fn interval(months: i32, days: i32, microseconds: i64) -> u64 {
+    let length =
+        (30 * i128::from(months) + i128::from(days)) * i128::from(MICROSECONDS_A_DAY) + i128::from(microseconds);
+    i64::try_from(length).map_or_else(|_| Chain::new().then(length as u64).then((length >> 64) as u64).key(), integer)
+}
+
 pub fn macaddr(address: [u8; 6]) -> u64 {
     address.iter().fold(0, |key, &byte| key << 8 | u64::from(byte))
 }
@@ -83,6 +94,45 @@ pub fn macaddr(address: [u8; 6]) -> u64 {
 /// An IPv4 or IPv6 address in network order, with the length of its netmask.
 pub fn inet(address: &[u8], mask_bits: u8) -> u64 {
     Chain::new().then(bytes(address)).then(mask_bits.into()).key()
+}
+
+/// A JSON value whose parts are already keys.
+#[derive(Debug, Clone, Copy)]
+pub enum Json {
+    Null,
+    Bool(bool),
+    Number(u64),
+    String(u64),
+    /// The chain of its elements.
+    Array(Chain),
+    Object(Members),
+}
+
+impl Json {
+    #[inline]
+    pub fn key(self) -> u64 {
+        let (kind, content) = match self {
+            Self::Null => (0, 0),
+            Self::Bool(value) => (1, value.into()),
+            Self::Number(key) => (2, key),
+            Self::String(key) => (3, key),
+            Self::Array(elements) => (4, elements.key()),
+            Self::Object(Members(sum)) => (5, sum),
+        };
+        Chain::new().then(kind).then(content).key()
+    }
+}
+
+/// The members of a JSON object, in any order: `jsonb` sorts them by bytes that depend on the database's encoding.
+#[derive(Debug, Clone, Copy, Default)]
+#[must_use]
+pub struct Members(u64);
+
+impl Members {
+    #[inline]
+    pub fn with(self, name: u64, value: u64) -> Self {
+        Self(self.0.wrapping_add(Chain::new().then(name).then(value).key()))
+    }
 }
 
 /// The key of a value that has parts: a row's fields, or an array's bounds and elements.
@@ -106,6 +156,7 @@ impl Chain {
         Self(bytes(&(u128::from(key) << 64 | u128::from(self.0)).to_le_bytes()))
     }
 
+    #[inline]
     pub fn then_null(self) -> Self {
         Self(bytes(&self.0.to_le_bytes()))
     }

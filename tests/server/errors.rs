@@ -45,10 +45,9 @@ const CASES: &str = r#"
 22023 | epsilon 0.0001           | ams_width(0.0001)
 22023 | delta 1e-9               | ams_depth(1e-9)
 2202E | one dimension, not 2     | ams_from_array('{{1},{2}}')
-0A000 | type mood                | ams_agg('ok'::mood)
-0A000 | type jsonb               | ams_agg((1, ARRAY['1'::jsonb]))
+0A000 | type json                | ams_agg((1, ARRAY['1'::json]))
 0A000 | type citext              | ams_agg('a'::citext)
-0A000 | type interval            | ams_get(number, interval '1 day') FROM s
+0A000 | type point               | ams_get(number, point(1, 2)) FROM s
 42P18 | field types              | ams_agg('{}'::record[])
 22P02 | does not start with      | 'sketch'::ams_sketch
 22P02 | odd number               | '\x410'::ams_sketch
@@ -62,7 +61,7 @@ const CASES: &str = r#"
 fn each_has_its_sqlstate_message_and_hint() {
     let mut db = database();
     db.run(
-        "CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('ok');
+        "CREATE EXTENSION citext;
          CREATE TABLE t AS SELECT generate_series(1, 100) AS i;
          CREATE TABLE s AS SELECT ams_agg(i) AS number, ams_agg(i::text) AS text, ams_agg(i, 1, 8, 3) AS small,
                                   ams_add(ams_empty(), 1, 1e308) AS huge FROM t",

@@ -11,6 +11,7 @@ mod hostile;
 mod keys;
 mod money;
 mod resources;
+mod rows;
 mod security;
 
 use std::sync::LazyLock;

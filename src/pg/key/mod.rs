@@ -1,5 +1,8 @@
 //! From a datum of any supported type to a key, and to the name of its kind.
 
+mod encoding;
+mod jsonb;
+mod label;
 mod row;
 mod scalar;
 
@@ -13,8 +16,8 @@ use super::array::{Array, Storage};
 use super::call::{Call, Parameter, Site};
 use super::error::Result;
 use super::memory::Context;
-use crate::sketch::Buffer;
 use crate::sketch::key::Chain;
+use crate::sketch::{Buffer, Host};
 
 /// The key follows a sketch or an aggregate's state in every function that takes one.
 pub const KEY_ARGUMENT: usize = 1;
@@ -41,13 +44,21 @@ pub struct Key<'a> {
 pub struct KeyReader {
     reader: Reader,
     name: Name,
+    progress: Progress,
+}
+
+/// What the readers of a key's parts share.
+pub struct Progress {
+    /// Counts the keys read, to tell what this one holds from what an earlier one did.
+    key_number: u64,
+    /// Whether the name of the key type must be worked out again.
     renamed: bool,
 }
 
 impl Site for KeyReader {
     fn new(call: Call, context: Context) -> Result<Self> {
         let reader = Reader::new(call.argument_type(KEY_ARGUMENT), call.collation(), context)?;
-        Ok(Self { reader, name: Name::new_in(context), renamed: true })
+        Ok(Self { reader, name: Name::new_in(context), progress: Progress { key_number: 0, renamed: true } })
     }
 }
 
@@ -61,27 +72,28 @@ impl KeyReader {
         }
     }
 
-    /// None for a key that no join would match: null, or a row with a null field.
+    /// None for a key that no join would match: null, or a row such as `(a, b)` with a null field.
     #[inline]
     pub fn read(&mut self, KeyArgument(argument): KeyArgument) -> Result<Option<Key<'_>>> {
         if argument.isnull {
             return Ok(None);
         }
+        self.progress.key_number += 1;
         // SAFETY: a site serves one place in a query, where the argument's type is fixed.
         let key = unsafe {
             match &mut self.reader {
                 Reader::Scalar(scalar, key_type) => return Ok(Some(Key { key: scalar.key(argument.value), key_type })),
-                Reader::Row(row) => match row.key(argument.value, &mut self.renamed)? {
+                Reader::Row(row) => match row.key(argument.value, &mut self.progress)? {
                     (_, true) => return Ok(None),
                     (key, false) => key,
                 },
-                array => array.key(argument.value, &mut self.renamed)?,
+                array => array.key(argument.value, &mut self.progress)?,
             }
         };
-        if self.renamed {
+        if self.progress.renamed {
             self.name.clear();
-            self.reader.write_name(&mut self.name)?;
-            self.renamed = false;
+            self.reader.write_name(&mut self.name, self.progress.key_number)?;
+            self.progress.renamed = false;
         }
         // SAFETY: `write_name` writes only ASCII.
         Ok(Some(Key { key, key_type: unsafe { str::from_utf8_unchecked(&self.name) } }))
@@ -137,21 +149,25 @@ impl Reader {
 
     /// # Safety
     /// The datum must be of the type that this was made for.
-    unsafe fn key(&mut self, datum: Datum, renamed: &mut bool) -> Result<u64> {
+    unsafe fn key(&mut self, datum: Datum, progress: &mut Progress) -> Result<u64> {
         // SAFETY: as the caller promises.
         unsafe {
             // Anonymous records can nest as deeply as a query likes.
             pg_sys::check_stack_depth();
             match self {
                 Self::Scalar(scalar, _) => Ok(scalar.key(datum)),
-                Self::Row(row) => Ok(row.key(datum, renamed)?.0),
+                Self::Row(row) => Ok(row.key(datum, progress)?.0),
                 Self::Array(storage, element) => {
                     let array = Array::new(datum);
-                    let start = Chain::array(array.dimensions());
-                    Ok(array
-                        .elements(*storage)
-                        .try_fold(start, |chain, part| element.extend(chain, part, renamed))?
-                        .key())
+                    if array.dimensions().len() == 0 {
+                        element.note_absent(progress)?;
+                    }
+                    let mut chain = Chain::array(array.dimensions());
+                    for part in array.elements(*storage) {
+                        Context::current().check_interrupts();
+                        chain = element.extend(chain, part, progress)?;
+                    }
+                    Ok(chain.key())
                 }
             }
         }
@@ -162,23 +178,44 @@ impl Reader {
     /// # Safety
     /// As for [`Self::key`].
     #[inline(always)]
-    unsafe fn extend(&mut self, chain: Chain, part: Option<Datum>, renamed: &mut bool) -> Result<Chain> {
+    unsafe fn extend(&mut self, chain: Chain, part: Option<Datum>, progress: &mut Progress) -> Result<Chain> {
         // SAFETY: as the caller promises.
         unsafe {
             Ok(match (self, part) {
-                (_, None) => chain.then_null(),
+                (reader, None) => {
+                    reader.note_absent(progress)?;
+                    chain.then_null()
+                }
                 (Self::Scalar(scalar, _), Some(datum)) => chain.then(scalar.key(datum)),
-                (nested, Some(datum)) => chain.then(nested.key(datum, renamed)?),
+                (nested, Some(datum)) => chain.then(nested.key(datum, progress)?),
             })
         }
     }
 
-    fn write_name(&self, name: &mut Name) -> Result<()> {
+    /// Keeps the key type right when there is no value to read: a null, or the elements of an empty array.
+    fn note_absent(&mut self, progress: &mut Progress) -> Result<()> {
+        match self {
+            Self::Scalar(..) => Ok(()),
+            Self::Array(_, element) => element.note_absent(progress),
+            Self::Row(row) => row.note_absent(progress),
+        }
+    }
+
+    /// Whether only a value can tell the key type, as for `record` and `record[]`.
+    fn needs_value(&self) -> bool {
+        match self {
+            Self::Scalar(..) => false,
+            Self::Array(_, element) => element.needs_value(),
+            Self::Row(row) => row.is_record(),
+        }
+    }
+
+    fn write_name(&self, name: &mut Name, key_number: u64) -> Result<()> {
         match self {
             Self::Scalar(_, kind) => name.extend(kind.bytes()),
-            Self::Row(row) => row.write_name(name)?,
+            Self::Row(row) => row.write_name(name, key_number)?,
             Self::Array(_, element) => {
-                element.write_name(name)?;
+                element.write_name(name, key_number)?;
                 name.extend(*b"[]");
             }
         }

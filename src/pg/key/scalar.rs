@@ -1,9 +1,11 @@
-//! Keys from values that have no parts.
+//! Keys from values that are neither rows nor arrays.
 
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
+use super::encoding::Encoding;
+use super::{jsonb, label};
 use crate::pg::error::{Failure, Result};
 use crate::pg::numeric::Numeric;
 use crate::pg::varlena::inline_bytes;
@@ -28,7 +30,10 @@ pub enum Scalar {
     Macaddr,
     Inet,
     Bytea,
-    Text { form: TextForm, is_utf8: bool },
+    Interval,
+    Enum,
+    Jsonb(Encoding),
+    Text(TextForm, Encoding),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,21 +66,20 @@ impl Scalar {
             pg_sys::BYTEAOID => (Self::Bytea, "bytea"),
             pg_sys::MACADDROID => (Self::Macaddr, "macaddr"),
             pg_sys::INETOID | pg_sys::CIDROID => (Self::Inet, "inet"),
+            pg_sys::INTERVALOID => (Self::Interval, "interval"),
+            pg_sys::JSONBOID => (Self::Jsonb(Encoding::of_database()), "jsonb"),
+            // SAFETY: it only looks up a type.
+            _ if unsafe { pg_sys::type_is_enum(type_oid) } => (Self::Enum, "text"),
             _ => return Err(unsupported(type_oid)),
         })
     }
 
     fn text(form: TextForm, collation: Oid) -> Result<(Self, &'static str)> {
-        // SAFETY: both only look something up.
-        let (deterministic, encoding) = unsafe {
-            (
-                collation == Oid::INVALID || pg_sys::get_collation_isdeterministic(collation),
-                pg_sys::GetDatabaseEncoding(),
-            )
-        };
-        // SQL_ASCII names no encoding to convert from, so its bytes are taken as they are.
-        let is_utf8 = matches!(encoding as u32, pg_sys::pg_enc::PG_UTF8 | pg_sys::pg_enc::PG_SQL_ASCII);
-        if deterministic { Ok((Self::Text { form, is_utf8 }, "text")) } else { Err(Failure::NondeterministicCollation) }
+        // SAFETY: it only looks up a collation.
+        if collation != Oid::INVALID && !unsafe { pg_sys::get_collation_isdeterministic(collation) } {
+            return Err(Failure::NondeterministicCollation);
+        }
+        Ok((Self::Text(form, Encoding::of_database()), "text"))
     }
 
     #[inline(always)]
@@ -117,9 +121,13 @@ impl Scalar {
                     key::inet(address, *mask_bits)
                 }
                 Self::Bytea => key::bytes(inline_bytes(datum)?),
-                Self::Text { form, is_utf8 } => {
-                    key::bytes(form.bytes(datum).filter(|text| is_utf8 || text.is_ascii())?)
+                Self::Interval => {
+                    let pg_sys::Interval { month, day, time } = *datum.cast_mut_ptr();
+                    key::interval(month, day, time)
                 }
+                Self::Enum => label::try_key(datum)?,
+                Self::Jsonb(encoding) => jsonb::try_key(inline_bytes(datum)?, encoding)?,
+                Self::Text(form, encoding) => encoding.try_key(form.bytes(datum)?)?,
             })
         }
     }
@@ -129,19 +137,22 @@ impl Scalar {
     #[inline]
     pub unsafe fn key(self, datum: Datum) -> u64 {
         // SAFETY: as the caller promises.
-        unsafe { self.try_key(datum).unwrap_or_else(|| self.detoasted_or_converted_key(datum)) }
+        unsafe { self.try_key(datum).unwrap_or_else(|| self.guarded_key(datum)) }
     }
 
     #[cold]
-    unsafe fn detoasted_or_converted_key(self, mut datum: Datum) -> u64 {
-        // SAFETY: `try_key` gives up only on a varlena that needs detoasting, or on text that needs converting.
+    unsafe fn guarded_key(self, datum: Datum) -> u64 {
+        // SAFETY: `try_key` gives up only on an enum, on a name that needs converting, or on a varlena.
         unsafe {
-            if !matches!(self, Self::Text { form: TextForm::NulTerminated, .. }) {
-                datum = pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr()).into();
-            }
+            let detoasted = || pg_sys::pg_detoast_datum_packed(datum.cast_mut_ptr()).into();
             let key = match self {
-                Self::Text { form, is_utf8: false } => form.bytes(datum).map(utf8_key),
-                _ => self.try_key(datum),
+                Self::Enum => Some(label::key(datum)),
+                Self::Jsonb(encoding) => inline_bytes(detoasted()).map(|bytes| jsonb::key(bytes, encoding)),
+                Self::Text(form, encoding) => {
+                    let text = form.bytes(if form == TextForm::NulTerminated { datum } else { detoasted() });
+                    text.map(|text| encoding.key(text))
+                }
+                _ => self.try_key(detoasted()),
             };
             key.expect("a detoasted value is inline")
         }
@@ -166,22 +177,14 @@ impl TextForm {
     }
 }
 
-fn utf8_key(text: &[u8]) -> u64 {
-    // SAFETY: it returns its input if there is nothing to do, and otherwise a C string.
-    unsafe {
-        let utf8 = pg_sys::pg_server_to_any(text.as_ptr().cast(), text.len() as i32, pg_sys::pg_enc::PG_UTF8 as i32);
-        key::bytes(if utf8.cast_const().cast() == text.as_ptr() { text } else { CStr::from_ptr(utf8).to_bytes() })
-    }
-}
-
 fn unsupported(type_oid: Oid) -> Failure {
     // SAFETY: it returns a C string, or raises an error.
-    let name = unsafe { CStr::from_ptr(pg_sys::format_type_be(type_oid)) }.to_string_lossy().into_owned();
+    let name = unsafe { CStr::from_ptr(pg_sys::format_type_be(type_oid)) }.to_owned();
     let cast = match type_oid {
         pg_sys::OIDOID => "key::bigint",
         pg_sys::MONEYOID => "key::numeric",
-        pg_sys::INTERVALOID => "extract(epoch FROM justify_interval(key))",
-        _ if name.ends_with("citext") => "lower(key::text)",
+        pg_sys::JSONOID => "key::jsonb",
+        _ if name.to_bytes().ends_with(b"citext") => "lower(key::text)",
         _ => "key::text",
     };
     Failure::UnsupportedKeyType { name, cast }
