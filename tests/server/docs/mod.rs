@@ -1,9 +1,9 @@
 //! The SQL in the docs runs, and prints what they show.
 
 mod page;
+mod triggers;
 
 use std::sync::LazyLock;
-use std::thread;
 
 use harness::{Server, Session};
 
@@ -55,38 +55,27 @@ fn the_pgvector_recipe() {
 }
 
 #[test]
-fn the_trigger_recipe_with_concurrent_writers() {
-    let mut db = with_sample_data();
-    recipe(TRIGGERS).run(&db);
-    let is_current = "(SELECT sum(s) FROM tailnum_parts) = (SELECT ams_agg(tailnum) FROM flights)";
-    db.run("CREATE INDEX ON flights (flight)");
-    thread::scope(|scope| {
-        for (writer, isolation) in ["READ COMMITTED", "READ COMMITTED", "REPEATABLE READ"].into_iter().enumerate() {
-            let mut db = db.another();
-            scope.spawn(move || {
-                for round in 0..40 {
-                    let (flight, end) = (100 * writer + round, if round % 5 == 0 { "ROLLBACK" } else { "COMMIT" });
-                    db.run(&format!(
-                        "BEGIN ISOLATION LEVEL {isolation};
-                         INSERT INTO flights SELECT * FROM flights WHERE flight = {flight};
-                         UPDATE flights SET tailnum = nullif('T' || arr_delay, 'T0') WHERE flight = {flight};
-                         DELETE FROM flights WHERE flight = {flight} AND origin = 'JFK';
-                         {end}"
-                    ));
-                }
-            });
-        }
-        for _ in 0..10 {
-            db.run("WITH parts AS (DELETE FROM tailnum_parts RETURNING s) INSERT INTO tailnum_parts SELECT sum(s) FROM parts");
-            db.check(is_current);
-        }
-    });
-    db.check(is_current);
-    db.run("CREATE ROLE writer; GRANT ALL ON flights TO writer; SET ROLE writer; SET search_path = ''");
+fn the_comparison_recipe_sees_null_fields_and_ignores_settings() {
+    let sql = recipe("Drift, skew and agreement").sql();
+    let comparison = &sql[sql.find("SELECT a <-> b").unwrap()..sql.rfind(';').unwrap()];
+    let mut db = database();
     db.run(
-        "TRUNCATE public.flights; INSERT INTO public.flights (tailnum) VALUES ('N2'); RESET ROLE; RESET search_path",
+        r"CREATE TABLE flights AS
+          SELECT i, NULL::text AS note, i * interval '1 day 1 hour' AS length, '\x00ff'::bytea AS bytes, now(), 1 / 3::float8 AS third
+          FROM generate_series(1, 100) i;
+          CREATE TABLE copy AS TABLE flights",
     );
-    db.check(is_current);
+    assert_eq!(db.text(comparison), "t|0");
+    db.run("UPDATE copy SET i = -i WHERE i <= 3");
+    assert_eq!(db.text(comparison), "f|6");
+
+    let sketch = "SELECT encode(ams_agg(flights.*)::bytea, 'hex') FROM flights";
+    let before = db.text(sketch);
+    db.run(
+        "SET IntervalStyle = iso_8601; SET bytea_output = escape; SET DateStyle = German;
+         SET TimeZone = 'Asia/Tokyo'; SET extra_float_digits = -3",
+    );
+    assert_eq!(db.text(sketch), before);
 }
 
 #[test]
