@@ -5,6 +5,7 @@ use super::counters::Counters;
 use super::error::finite_input;
 use super::host::collect;
 use super::kept::KeptBuffers;
+use super::scale::divides_by_ten;
 use super::{Buffer, Builder, Entry, Error, Frame, Host, Mode, Result, Scale, Shape, Sketch, View};
 
 pub fn add<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
@@ -32,8 +33,12 @@ fn amend<H: Host>(
 }
 
 pub fn multiply<H: Host>(a: &View, factor: f64, host: H) -> Result<Sketch<H>> {
-    finite_input("factor", factor)?;
-    Ok(map(a, |value| value * factor, host))
+    let (mut factor, mut scale) = (finite_input("factor", factor)?, a.scale);
+    // Tens move the decimal point instead, which cannot take the units past 2^53.
+    while let Some(coarser) = scale.coarser().filter(|_| divides_by_ten(factor)) {
+        (factor, scale) = (factor / 10.0, coarser);
+    }
+    Ok(map(&View { scale, ..*a }, |value| value * factor, host))
 }
 
 pub fn divide<H: Host>(a: &View, divisor: f64, host: H) -> Result<Sketch<H>> {
