@@ -82,8 +82,9 @@ fn the_planner_reads_the_shape_from_constants_and_modifiers() {
         "CREATE DOMAIN narrow AS ams_sketch(16, 1);
          CREATE TABLE t AS
          SELECT i % 100 AS g, 16 AS width, s AS bare, s::ams_sketch(16, 1) AS shaped, s::narrow AS in_domain
-         FROM generate_series(1, 5000) i, ams_empty(16, 1) s;
-         ANALYZE t; SET enable_sort = off; SET work_mem = '4MB'; SET hash_mem_multiplier = 1; SET my.width = 16",
+         FROM generate_series(1, 300000) i, ams_empty(16, 1) s;
+         ANALYZE t; SET enable_sort = off; SET work_mem = '4MB'; SET hash_mem_multiplier = 1; SET my.width = 16;
+         SET max_parallel_workers_per_gather = 0",
     );
     for (call, expects_to_spill) in [
         ("ams_agg(g)", true),
@@ -100,4 +101,7 @@ fn the_planner_reads_the_shape_from_constants_and_modifiers() {
         let plan = db.text(&format!("EXPLAIN SELECT {call} FROM t GROUP BY g"));
         assert_eq!(plan.contains("Planned Partitions"), expects_to_spill, "{call}\n{plan}");
     }
+    // Groups of a few rows are not expected to fill their states.
+    db.run("CREATE TABLE small AS SELECT g FROM t LIMIT 500; ANALYZE small");
+    assert!(!db.text("EXPLAIN SELECT ams_agg(g) FROM small GROUP BY g").contains("Planned Partitions"));
 }

@@ -4,6 +4,8 @@
 //! are full. `SSPACE` is one number for all shapes. But the planner asks for a transition function's cost
 //! just before it reads the state's size, and that is when these support functions set it.
 
+use std::ptr::null_mut;
+
 use pgrx::is_a;
 use pgrx::pg_sys::{self, Datum, Node, NodeTag};
 
@@ -42,8 +44,9 @@ fn support(mode: Mode, request: Datum) -> Result<Datum> {
         if !is_a(request, NodeTag::T_SupportRequestCost) {
             return Ok(Datum::null());
         }
-        let pg_sys::SupportRequestCost { root, funcid, .. } = *request.cast();
-        if root.is_null() {
+        let pg_sys::SupportRequestCost { root, funcid, node, .. } = *request.cast();
+        // A node would be a call in some expression, not an aggregate.
+        if root.is_null() || !node.is_null() {
             return Ok(Datum::null());
         }
         let states = list::pointers::<pg_sys::AggTransInfo>((*root).aggtransinfos);
@@ -56,10 +59,40 @@ fn support(mode: Mode, request: Datum) -> Result<Datum> {
                 // The aggregate's arguments are the transition function's, less the state.
                 Mode::Plain | Mode::Skim => given_shape(root, arguments.skip(WIDTH_ARGUMENT - 1)),
             };
-            (*state).aggtransspace = mode.full_state_bytes(shape.unwrap_or(assumed)).try_into().unwrap_or(i32::MAX);
+            let bytes = state_bytes(mode, shape.unwrap_or(assumed), rows_in_a_group(root));
+            (*state).aggtransspace = bytes.try_into().unwrap_or(i32::MAX);
         }
     }
     Ok(Datum::null())
+}
+
+/// Tiny groups are faster to hash than to sort. But the estimate of their rows may be wrong, so it is trusted only so far.
+fn state_bytes(mode: Mode, shape: Shape, rows: Option<f64>) -> usize {
+    let full = mode.full_state_bytes(shape);
+    match rows {
+        // One row of a sum can fill its state.
+        Some(rows) if mode != Mode::Merge => {
+            ((rows * mode.state_bytes_per_row(shape) as f64) as usize).clamp(full / 4, full)
+        }
+        _ => full,
+    }
+}
+
+/// The planner's estimate, for a query that groups a single table.
+///
+/// # Safety
+/// `root` must be planning the query's grouping step.
+unsafe fn rows_in_a_group(root: *mut pg_sys::PlannerInfo) -> Option<f64> {
+    // SAFETY: as the caller promises. By then the tables have their sizes.
+    unsafe {
+        let (query, mut table) = (&*(*root).parse, 0);
+        if !query.groupingSets.is_null() || !pg_sys::bms_get_singleton_member((*root).all_baserels, &mut table) {
+            return None;
+        }
+        let rows = (*pg_sys::find_base_rel(root, table)).rows;
+        let grouped = pg_sys::get_sortgrouplist_exprs(query.groupClause, (*root).processed_tlist);
+        Some(rows / pg_sys::estimate_num_groups(root, grouped, rows, null_mut(), null_mut()))
+    }
 }
 
 /// The shape that the arguments from the width on ask for, if the planner can work it out.

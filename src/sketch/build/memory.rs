@@ -26,6 +26,12 @@ impl Mode {
         let recovery = if self == Self::Merge { recovery::bytes(shape) } else { 0 };
         OVERHEAD_BYTES + counters + batches + keys + recovery
     }
+
+    /// The most that each row can add, on average, to a builder that is not yet full.
+    pub fn state_bytes_per_row(self, shape: Shape) -> usize {
+        // Buffers grow to as much as four times what they hold.
+        self.full_state_bytes(shape) / self.room(shape).max(1) + 4 * size_of::<Entry>()
+    }
 }
 
 /// A hash table has a power of two of slots, at most 7/8 of them full, and a control byte for each.
