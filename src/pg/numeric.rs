@@ -32,7 +32,7 @@ pub struct Decimal<'a> {
 }
 
 impl<'a> Numeric<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Self {
         let [header, rest @ ..] = bytes.as_chunks().0 else { return Self::Special(f64::NAN) };
         let header = u16::from_ne_bytes(*header);
@@ -56,11 +56,12 @@ impl<'a> Numeric<'a> {
     }
 
     /// The value as [`Self::value`] gives it, if that takes little work.
-    #[inline]
+    #[inline(always)]
     pub fn try_value(&self) -> Option<(f64, Scale)> {
         match self {
             Self::Special(value) => Some((*value, Scale::ZERO)),
-            Self::Finite(decimal) => decimal.exact_fraction().or_else(|| Some((decimal.simple_float()?, Scale::ZERO))),
+            Self::Finite(decimal) if let Some(exact) = decimal.exact_fraction() => Some(exact),
+            Self::Finite(decimal) => Some((decimal.simple_float()?, Scale::ZERO)),
         }
     }
 
@@ -83,16 +84,16 @@ impl Decimal<'_> {
     }
 
     /// The units and the scale of a number with decimal places, if a float holds them exactly.
-    #[inline]
+    #[inline(always)]
     fn exact_fraction(&self) -> Option<(f64, Scale)> {
         let (&last, leading) = self.groups.split_last().filter(|_| self.exponent < 0)?;
         // The declared scale would not do: its padding zeros could take the units past 2^53.
-        let last = u16::from_ne_bytes(last);
-        let zeros = u32::from(last % 10 == 0) + u32::from(last % 100 == 0) + u32::from(last % 1000 == 0);
-        let scale = Scale::new(4 * self.exponent.unsigned_abs() - zeros)?;
-        let (shift, last) = [(1e4, last), (1e3, last / 10), (1e2, last / 100), (1e1, last / 1000)][zeros as usize];
-        let units = short_integer(leading)? as f64 * shift + f64::from(last);
-        (units < (1_u64 << 53) as f64).then_some((if self.negative { -units } else { units }, scale))
+        let (zeros, last) = without_trailing_zeros(u16::from_ne_bytes(last));
+        let scale = Scale::new(4 * self.exponent.unsigned_abs() - zeros as u32)?;
+        static SHIFTS: [f64; 4] = [1e4, 1e3, 1e2, 1e1];
+        let units = short_integer(leading)? as f64 * SHIFTS[zeros] + last as f64;
+        (units < (1_u64 << 53) as f64)
+            .then_some((f64::from_bits(units.to_bits() | u64::from(self.negative) << 63), scale))
     }
 
     #[inline]
@@ -104,7 +105,7 @@ impl Decimal<'_> {
     }
 
     /// With both operands exact, one multiplication or division rounds correctly.
-    #[inline]
+    #[inline(always)]
     fn simple_float(&self) -> Option<f64> {
         let coefficient = self.coefficient().filter(|coefficient| coefficient.abs() < 1 << 53)? as f64;
         let power = POWERS.get(self.exponent.unsigned_abs() as usize)?;
@@ -142,4 +143,20 @@ impl Decimal<'_> {
 fn short_integer(groups: &[[u8; 2]]) -> Option<i64> {
     let append = |sum, &group| sum * 10_000 + i64::from(u16::from_ne_bytes(group));
     (groups.len() <= 4).then(|| groups.iter().fold(0, append))
+}
+
+/// How many zeros a nonzero group ends in, and the digits before them.
+#[inline(always)]
+fn without_trailing_zeros(group: u16) -> (usize, i64) {
+    // A lookup takes a third of the time of three divisions. Each entry is the digits times four, plus the zeros.
+    static STRIPPED: [u16; 10_000] = {
+        let (mut table, mut group) = ([0; 10_000], 1);
+        while group < table.len() {
+            table[group] = if group % 10 == 0 { table[group / 10] + 1 } else { 4 * group as u16 };
+            group += 1;
+        }
+        table
+    };
+    let stripped = STRIPPED.get(usize::from(group)).copied().unwrap_or(0);
+    (usize::from(stripped % 4), i64::from(stripped / 4))
 }
