@@ -1,6 +1,6 @@
 //! Sketches from sketches.
 
-use super::build::Draft;
+use super::builder::Draft;
 use super::counters::Counters;
 use super::error::finite_input;
 use super::host::collect;

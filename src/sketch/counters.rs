@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
-use super::format::Numbers;
 use super::hash::{Hasher, Placement};
 use super::host::{scratch, zeroed};
+use super::packing::Numbers;
 use super::{Buffer, Entry, Frame, Host};
 
 /// Counters to change.

@@ -9,7 +9,7 @@
 //! and the [`Estimator`] read.
 
 pub mod algebra;
-mod build;
+mod builder;
 mod counters;
 mod error;
 mod estimate;
@@ -20,12 +20,13 @@ mod host;
 mod kept;
 pub mod key;
 mod lanes;
+mod packing;
 mod scale;
 mod shape;
 pub mod sizing;
 mod view;
 
-pub use build::{Builder, Mode};
+pub use builder::{Builder, Mode};
 pub use error::{Error, Result};
 pub use estimate::{Bounds, Estimator};
 pub use frame::Frame;

@@ -1,21 +1,18 @@
 //! The stored form, which `docs/format.md` specifies byte by byte:
 //! a header, the kept keys, their values, the counters, and a checksum.
 
-mod column;
-mod numbers;
-mod wire;
+mod header;
 
 use fearless_simd::{Level, dispatch};
-pub(super) use numbers::Numbers;
-pub(super) use wire::{Wire, WorkerState};
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::column::{Column, OutlierSpace};
-use self::wire::{CUT_SHORT, Extensions, SketchHeader};
+use self::header::{Extensions, SketchHeader};
 use super::counters::{Cells, CounterView};
 use super::error::finite_result;
 use super::host::scratch;
 use super::kept::KeptBuffers;
+use super::packing::column::{self, Column, OutlierSpace};
+use super::packing::{CUT_SHORT, Numbers, Wire, numbers};
 use super::{Buffer, Error, Frame, Host, Result, Shape, Sketch, View};
 
 const MAGIC: u8 = b'A';

@@ -1,17 +1,18 @@
 //! Building a sketch from rows and from other sketches.
 
-mod filter;
+mod bloom;
+mod draft;
 mod late;
 mod memory;
 mod merge;
 mod recovery;
-mod settle;
 mod spill;
 mod table;
+mod worker;
 
 use allocator_api2::boxed::Box;
+pub(super) use draft::Draft;
 use serde::{Deserialize, Serialize};
-pub(super) use settle::Draft;
 
 use self::late::Late;
 use self::recovery::RecoveryTable;

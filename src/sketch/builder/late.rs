@@ -5,8 +5,8 @@
 //! whenever it fills, its lighter keys spill. In sorted input, or with one row
 //! for each key, their sums are complete by then, so the right ones stay.
 
-use super::filter::Filter;
-use super::settle::heaviest_first;
+use super::bloom::Filter;
+use super::draft::heaviest_first;
 use super::spill::Spill;
 use super::table::Table;
 use crate::sketch::{Entry, Host, Shape};

@@ -6,9 +6,10 @@ use std::ops::RangeInclusive;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
+use serde::{Deserialize, Serialize};
 
 use super::column::{self, Column, OutlierSpace};
-use super::wire::{Exponent, Wire};
+use super::wire::Wire;
 use crate::sketch::{Buffer, Error, Host, Result};
 
 /// The integers stay below 2^50 in magnitude, so that with their bias they fit in a [`carrier`].
@@ -17,6 +18,11 @@ const INTEGER_BITS: i16 = 50;
 /// The exponents of the largest magnitude for which no step below over- or underflows.
 const TOP_EXPONENTS: RangeInclusive<i16> = -900..=900;
 
+/// Precedes a column of numbers: the power of two that they are multiples of, or none for raw floats.
+#[derive(Serialize, Deserialize)]
+struct Exponent(Option<i16>);
+
+/// A column to read, which stays packed.
 #[derive(Clone, Copy)]
 pub struct Numbers<'a> {
     column: Column<'a>,
@@ -25,11 +31,7 @@ pub struct Numbers<'a> {
 
 impl<'a> Numbers<'a> {
     #[inline]
-    pub(super) fn take<'i: 'a, H: Host>(
-        input: &mut &'i [u8],
-        len: usize,
-        space: &'a mut OutlierSpace<H>,
-    ) -> Result<Self> {
+    pub fn take<'i: 'a, H: Host>(input: &mut &'i [u8], len: usize, space: &'a mut OutlierSpace<H>) -> Result<Self> {
         let Exponent(exponent) = Exponent::take(input)?;
         let exponents = TOP_EXPONENTS.start() - INTEGER_BITS..=*TOP_EXPONENTS.end();
         if exponent.is_some_and(|exponent| !exponents.contains(&exponent)) {

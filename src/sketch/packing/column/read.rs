@@ -6,9 +6,9 @@ use fearless_simd_macros::simd;
 
 use super::Layout;
 use super::unpack::{Packed, count_ones};
-use crate::sketch::format::wire::{CUT_SHORT, Wire};
 use crate::sketch::host::scratch;
 use crate::sketch::lanes::Lanes;
+use crate::sketch::packing::{CUT_SHORT, Wire};
 use crate::sketch::{Buffer, Error, Host, Result};
 
 /// A longer field might straddle five bytes, which a narrow lane cannot take in.

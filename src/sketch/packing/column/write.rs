@@ -6,9 +6,9 @@ use fearless_simd_macros::simd;
 
 use super::Layout;
 use super::layout::{MIN_LEN_FOR_OUTLIERS, length, longer_than};
-use crate::sketch::format::wire::Wire;
 use crate::sketch::host::{append_zeros, zeroed};
 use crate::sketch::lanes::Mover;
+use crate::sketch::packing::Wire;
 use crate::sketch::{Buffer, Host};
 
 /// Four fields this short are joined in a vector before they are written.

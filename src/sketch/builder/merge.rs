@@ -1,13 +1,12 @@
 //! The one merge rule, behind `+`, `-`, `sum` and parallel plans: a key stays
 //! kept only if its whole value is known on both sides.
 
-use super::filter::Filter;
+use super::bloom::Filter;
 use super::recovery::RecoveryTable;
 use super::{Builder, Mode, Overflow};
-use crate::sketch::format::{self, Decoder, Wire, WorkerState};
 use crate::sketch::frame::OwnedFrame;
 use crate::sketch::hash::BATCH;
-use crate::sketch::{Buffer, Entry, Frame, Host, Result, Sketch, View};
+use crate::sketch::{Entry, Host, Result, Sketch, View};
 
 impl<H: Host> Builder<H> {
     pub fn add_sketch(&mut self, other: &View) -> Result<()> {
@@ -28,32 +27,14 @@ impl<H: Host> Builder<H> {
         self.mode
     }
 
-    /// Appends the state to `out`, to be sent to another process.
-    pub fn serialize(&mut self, out: &mut Buffer<u8, H>) -> Result<()> {
-        let sketch = self.untrimmed(*out.allocator());
-        let (spilled, recovery) =
-            (self.late().map(|late| late.spilled.parts()), self.recovery().map(RecoveryTable::as_bytes));
-        WorkerState { mode: self.mode, skimmed: self.skimmed, spilled, recovery }.put(out);
-        format::encode_at_own_scale(sketch, out)
-    }
-
-    pub fn deserialize(mut bytes: &[u8], host: H) -> Result<Self> {
-        let state = WorkerState::take(&mut bytes)?;
-        let spilled = state.spilled.map(|(words, keys)| Filter::from_parts(words, keys, host));
-        let recovery = state.recovery.map(|cells| RecoveryTable::from_bytes(cells, host));
-        let mut builder = Self { skimmed: state.skimmed, ..Self::new(state.mode, Frame::default(), host) };
-        builder.merge(&Decoder::new(host).open(bytes)?, 1.0, spilled.as_ref(), recovery.as_ref())?;
-        Ok(builder)
-    }
-
     /// A copy of the state, with every key that it holds.
-    fn untrimmed(&mut self, host: H) -> Sketch<H> {
+    pub(super) fn untrimmed(&mut self, host: H) -> Sketch<H> {
         let entries = self.entries(host);
         self.draft(entries, self.copy_of_counters(host)).untrimmed()
     }
 
     /// `spilled` and `recovery`, if given, cover every key in the other side's counters.
-    fn merge(
+    pub(super) fn merge(
         &mut self,
         other: &View,
         sign: f64,

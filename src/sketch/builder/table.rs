@@ -3,7 +3,7 @@
 use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
-use super::filter::Filter;
+use super::bloom::Filter;
 use crate::sketch::host::collect;
 use crate::sketch::{Buffer, Entry, Host};
 

@@ -1,0 +1,8 @@
+//! Compressing columns of numbers, and reading them back in SIMD vectors. It knows nothing of sketches.
+
+pub mod column;
+pub mod numbers;
+mod wire;
+
+pub use numbers::Numbers;
+pub use wire::{CUT_SHORT, Wire};
