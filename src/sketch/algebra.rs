@@ -6,27 +6,27 @@ use super::error::finite_input;
 use super::host::collect;
 use super::kept::KeptBuffers;
 use super::scale::divides_by_ten;
-use super::{Buffer, Builder, Entry, Error, Frame, Host, Mode, Result, Scale, Shape, Sketch, View};
+use super::{Buffer, Builder, Config, Entry, Error, Host, Mode, Result, Scale, Shape, Sketch, View};
 
 pub fn add<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
-    amend(a, a.frame, host, |sum| sum.add_sketch(b))
+    change_copy(a, a.config, host, |sum| sum.add_sketch(b))
 }
 
 pub fn subtract<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
-    amend(a, a.frame, host, |difference| difference.subtract_sketch(b))
+    change_copy(a, a.config, host, |difference| difference.subtract_sketch(b))
 }
 
 pub fn add_row<H: Host>(a: &View, key_type: &str, row: Entry, scale: Scale, host: H) -> Result<Sketch<H>> {
-    amend(a, a.frame.for_key(key_type)?, host, |sum| sum.add_decimal(row, scale))
+    change_copy(a, a.config.for_key(key_type)?, host, |sum| sum.add_decimal(row, scale))
 }
 
-fn amend<H: Host>(
+fn change_copy<H: Host>(
     a: &View,
-    frame: Frame,
+    config: Config,
     host: H,
     change: impl FnOnce(&mut Builder<H>) -> Result<()>,
 ) -> Result<Sketch<H>> {
-    let mut builder = Builder::new(Mode::Merge, frame, host);
+    let mut builder = Builder::new(Mode::Merge, config, host);
     builder.add_sketch(a)?;
     change(&mut builder)?;
     Ok(builder.into_sketch())
@@ -61,14 +61,14 @@ pub(super) fn map<H: Host>(a: &View, function: impl Fn(f64) -> f64, host: H) -> 
 
 /// The sketch that building at the new shape would give.
 pub fn resize<H: Host>(a: &View, to: Shape, host: H) -> Result<Sketch<H>> {
-    let (from, frame) = (a.frame.shape(), Frame { shape: Some(to), ..a.frame });
+    let (from, config) = (a.config.shape(), Config { shape: Some(to), ..a.config });
     let mut folded = None;
     if let Some(counters) = &a.counters {
         if !from.width().is_multiple_of(to.width()) || to.depth() > from.depth() {
             return Err(Error::CannotResize { from, to });
         }
         // A bucket is the hash scaled to the width, so neighbours fold into one.
-        let folded = folded.insert(Counters::zeroed(frame, host));
+        let folded = folded.insert(Counters::zeroed(config, host));
         let mut space = Buffer::new_in(host);
         for (row, cells) in folded.cells.chunks_exact_mut(to.width()).enumerate() {
             let neighbours = counters.cells.slice(from.row(row), &mut space).chunks_exact(from.width() / to.width());
@@ -79,7 +79,7 @@ pub fn resize<H: Host>(a: &View, to: Shape, host: H) -> Result<Sketch<H>> {
         folded.rounding = counters.rounding * (from.width() / to.width()) as f64;
     }
     let entries = collect(a.kept.entries(), host);
-    Ok(Draft { frame, skimmed: a.skimmed, scale: a.scale, entries, counters: folded }.settle())
+    Ok(Draft { config, skimmed: a.skimmed, scale: a.scale, entries, counters: folded }.trim())
 }
 
 /// Rounds the counters just coarsely enough that fractions pack. Kept keys stay exact.
@@ -128,19 +128,19 @@ pub(super) fn power_of_two_at_most(magnitude: f64) -> f64 {
 }
 
 /// The cells of the plain linear sketch: every kept key spilled. They are at the sketch's scale.
-pub fn plain_cells<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
+pub fn all_counters<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
     let mut counters = match &a.counters {
-        Some(counters) => Counters::copy_of(counters, a.frame, host),
-        None => Counters::zeroed(a.frame, host),
+        Some(counters) => Counters::copy_of(counters, a.config, host),
+        None => Counters::zeroed(a.config, host),
     };
     counters.add_entries(&collect(a.kept.entries(), host));
     counters.cells
 }
 
-/// A dense vector whose plain inner product is the mean of the rows' estimates.
+/// A dense vector whose ordinary inner product is the mean of the hash rows' estimates.
 pub fn embedding<H: Host>(a: &View, host: H) -> Result<Buffer<f32, H>> {
-    let Some(shape) = a.frame.shape else { return Ok(Buffer::new_in(host)) };
+    let Some(shape) = a.config.shape else { return Ok(Buffer::new_in(host)) };
     let factor = (shape.depth() as f64).sqrt().recip() / a.scale.units_in_one();
-    let vector = collect(plain_cells(a, host).iter().map(|cell| (cell * factor) as f32), host);
+    let vector = collect(all_counters(a, host).iter().map(|cell| (cell * factor) as f32), host);
     if vector.iter().all(|value| value.is_finite()) { Ok(vector) } else { Err(Error::Overflow("embedding")) }
 }

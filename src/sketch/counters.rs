@@ -9,7 +9,7 @@ use fearless_simd_macros::simd;
 use super::hash::{Hasher, Placement};
 use super::host::{scratch, zeroed};
 use super::packing::Numbers;
-use super::{Buffer, Entry, Frame, Host};
+use super::{Buffer, Config, Entry, Host};
 
 /// Counters to change.
 pub(super) struct Counters<H: Host> {
@@ -22,13 +22,13 @@ pub(super) struct Counters<H: Host> {
 }
 
 impl<H: Host> Counters<H> {
-    pub fn zeroed(frame: Frame, host: H) -> Self {
-        let hasher = Hasher::new(frame.shape(), frame.seed(), host);
-        Self { cells: zeroed(frame.shape().cells(), host), total: 0.0, rounding: 0.0, hasher }
+    pub fn zeroed(config: Config, host: H) -> Self {
+        let hasher = Hasher::new(config.shape(), config.seed(), host);
+        Self { cells: zeroed(config.shape().cells(), host), total: 0.0, rounding: 0.0, hasher }
     }
 
-    pub fn copy_of(view: &CounterView, frame: Frame, host: H) -> Self {
-        let mut copy = Self::zeroed(frame, host);
+    pub fn copy_of(view: &CounterView, config: Config, host: H) -> Self {
+        let mut copy = Self::zeroed(config, host);
         view.cells.copy_to(0, &mut copy.cells);
         (copy.total, copy.rounding) = (view.total, view.rounding);
         host.check_interrupts();
@@ -47,7 +47,7 @@ impl<H: Host> Counters<H> {
         self.hasher.scatter(entries, &mut self.cells);
     }
 
-    /// Adds `factor` times the counters of a sketch in the same frame.
+    /// Adds `factor` times the counters of a sketch in the same config.
     pub fn add_counters(&mut self, other: &CounterView, factor: f64) {
         dispatch!(Level::new(), simd => add_scaled(simd, &mut self.cells, &other.cells, factor));
         self.total += factor * other.total;
@@ -78,14 +78,14 @@ fn add_scaled<S: Simd>(simd: S, cells: &mut [f64], addends: &Cells, factor: f64)
     );
 }
 
-/// Fills `out` with one row of the counters, if there are any, and spills the `loose` keys into it.
+/// Fills `out` with one hash row of the counters, if there are any, and spills the hashed keys into it.
 #[inline]
-pub(super) fn spill_into_row(cells: Option<&Cells>, loose: &Placement, row: usize, out: &mut [f64]) {
+pub(super) fn spill_into_row(cells: Option<&Cells>, keys_to_hash: &Placement, row: usize, out: &mut [f64]) {
     match cells {
         Some(cells) => cells.copy_to(row * out.len(), out),
         None => out.fill(0.0),
     }
-    loose.add_to(row, out);
+    keys_to_hash.add_to(row, out);
 }
 
 /// Counters to read.
@@ -96,7 +96,7 @@ pub(super) struct CounterView<'a> {
     pub rounding: f64,
 }
 
-/// Row after row of counters.
+/// All the counters, one hash row after another.
 #[derive(Clone, Copy)]
 pub(super) enum Cells<'a> {
     Plain(&'a [f64]),

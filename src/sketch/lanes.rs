@@ -38,14 +38,14 @@ impl<S: Simd> Lanes<S> for u32x16<S> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Mover<S, V> {
+pub struct LaneMover<S, V> {
     simd: S,
     /// Zeros that the compiler cannot see. Given plain zeros it picks instructions that,
     /// on AMD's Zen 5, wait for their register's last value and take three times as long.
     zeros: V,
 }
 
-impl<S: Simd, V: Lanes<S>> Mover<S, V> {
+impl<S: Simd, V: Lanes<S>> LaneMover<S, V> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
         Self { simd, zeros: V::repeat(simd, std::hint::black_box(0)) }

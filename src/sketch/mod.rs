@@ -10,11 +10,11 @@
 
 pub mod algebra;
 mod builder;
+mod config;
 mod counters;
 mod error;
 mod estimate;
 pub mod format;
-mod frame;
 pub mod hash;
 mod host;
 mod kept;
@@ -27,9 +27,9 @@ pub mod sizing;
 mod view;
 
 pub use builder::{Builder, Mode};
+pub use config::Config;
 pub use error::{Error, Result};
 pub use estimate::{Bounds, Estimator};
-pub use frame::Frame;
 pub use host::{Buffer, Heap, Host, append_zeros};
 pub use kept::{Entry, Kept};
 pub use scale::Scale;

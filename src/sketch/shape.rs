@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Error, Result};
 
-/// `depth` rows of `width` counters, within the limits below.
+/// `depth` hash rows of `width` counters, within the limits below.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
     width: u32,
@@ -43,7 +43,7 @@ impl Shape {
         self.width() / 4
     }
 
-    /// Where a row lies among all the cells.
+    /// Where a hash row lies among all the cells.
     pub(super) fn row(self, row: usize) -> Range<usize> {
         row * self.width()..(row + 1) * self.width()
     }

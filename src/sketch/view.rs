@@ -1,16 +1,16 @@
 //! A finished sketch, owned or borrowed.
 
+use super::config::OwnedConfig;
 use super::counters::{CounterView, Counters};
 use super::error::finite_result;
-use super::frame::OwnedFrame;
 use super::kept::KeptBuffers;
 use super::scale::divides_by_ten;
-use super::{Frame, Host, Kept, Result, Scale};
+use super::{Config, Host, Kept, Result, Scale};
 
 /// A sketch to read, over stored bytes or over a [`Sketch`].
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    pub frame: Frame<'a>,
+    pub config: Config<'a>,
     /// Whether a merge that leaves too many keys keeps the heaviest, rather than none.
     pub skimmed: bool,
     /// The scale of the kept values and of the counters.
@@ -39,7 +39,7 @@ impl View<'_> {
 
 /// A sketch in the host's memory, with its counters unpacked.
 pub struct Sketch<H: Host> {
-    pub(super) frame: OwnedFrame<H>,
+    pub(super) config: OwnedConfig<H>,
     pub(super) skimmed: bool,
     pub(super) scale: Scale,
     pub(super) kept: KeptBuffers<H>,
@@ -47,18 +47,18 @@ pub struct Sketch<H: Host> {
 }
 
 impl<H: Host> Sketch<H> {
-    pub fn empty(frame: Frame, host: H) -> Self {
-        let frame = OwnedFrame::new(frame, host);
-        Self { frame, skimmed: false, scale: Scale::ZERO, kept: KeptBuffers::new(host), counters: None }
+    pub fn empty(config: Config, host: H) -> Self {
+        let config = OwnedConfig::new(config, host);
+        Self { config, skimmed: false, scale: Scale::ZERO, kept: KeptBuffers::new(host), counters: None }
     }
 
     pub fn copy_of(view: &View, host: H) -> Self {
         Self {
-            frame: OwnedFrame::new(view.frame, host),
+            config: OwnedConfig::new(view.config, host),
             skimmed: view.skimmed,
             scale: view.scale,
             kept: KeptBuffers::from_sorted(view.kept.entries(), host),
-            counters: view.counters.map(|counters| Counters::copy_of(&counters, view.frame, host)),
+            counters: view.counters.map(|counters| Counters::copy_of(&counters, view.config, host)),
         }
     }
 
@@ -79,7 +79,7 @@ impl<H: Host> Sketch<H> {
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         View {
-            frame: self.frame.get(),
+            config: self.config.get(),
             skimmed: self.skimmed,
             scale: self.scale,
             kept: self.kept.all(),

@@ -11,7 +11,7 @@ use crate::strategies::*;
 fn assert_same_vector(a: &Stored, b: &Stored) {
     a.with_both(b, |a, b| {
         assert_eq!(Estimator::new(Heap).distance(a, b).unwrap(), 0.0);
-        assert_eq!(algebra::plain_cells(a, Heap), algebra::plain_cells(b, Heap));
+        assert_eq!(algebra::all_counters(a, Heap), algebra::all_counters(b, Heap));
     });
 }
 
@@ -112,7 +112,7 @@ proptest! {
         let compact = Stored::of(a.with(|a| algebra::compact(a, Heap)));
         a.with_both(&compact, |a, compact| {
             assert_eq!((a.kept.keys, a.kept.values, a.total()), (compact.kept.keys, compact.kept.values, compact.total()));
-            let [before, after] = [a, compact].map(|sketch| algebra::plain_cells(sketch, Heap));
+            let [before, after] = [a, compact].map(|sketch| algebra::all_counters(sketch, Heap));
             let largest = rows.iter().map(|row| row.value.abs()).sum::<f64>();
             assert!(before.iter().zip(&after).all(|(before, after)| (before - after).abs() <= largest / 16.0));
         });

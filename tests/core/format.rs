@@ -53,8 +53,8 @@ proptest! {
         format::validate(&stored.0, Heap).unwrap();
         stored.with(|opened| {
             let original = sketch.view();
-            assert_eq!((opened.frame, opened.kept.keys, opened.kept.values), (original.frame, original.kept.keys, original.kept.values));
-            assert_eq!(algebra::plain_cells(opened, Heap), algebra::plain_cells(&original, Heap));
+            assert_eq!((opened.config, opened.kept.keys, opened.kept.values), (original.config, original.kept.keys, original.kept.values));
+            assert_eq!(algebra::all_counters(opened, Heap), algebra::all_counters(&original, Heap));
             assert_eq!(Stored::of(Sketch::copy_of(opened, Heap)), stored);
         });
     }

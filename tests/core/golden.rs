@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ams::sketch::{Entry, Frame, Heap, Mode, Sketch, algebra, format};
+use ams::sketch::{Config, Entry, Heap, Mode, Sketch, algebra, format};
 use harness::project_path;
 use harness::sketches::{Stored, Vector, builder, shape};
 
@@ -50,12 +50,12 @@ fn frozen_bytes_decode_to_their_rows() {
         // This one never goes through the stored form.
         let built = builder(mode, shape(width, 3), SEED, &rows).into_sketch();
         stored.with(|sketch| {
-            assert_eq!(sketch.frame, Frame::new(shape(width, 3), SEED, "number"), "{name}");
+            assert_eq!(sketch.config, Config::new(shape(width, 3), SEED, "number"), "{name}");
             assert_eq!(sketch.skimmed, mode == Mode::Skim, "{name}");
             assert_eq!((sketch.kept.len(), sketch.is_exact()), (kept_keys, kept_keys == rows.len()), "{name}");
             assert!(sketch.kept.entries().all(|kept| kept.value == vector.get(kept.key)), "{name}");
             assert_eq!(sketch.total().unwrap(), rows.iter().map(|row| row.value).sum::<f64>(), "{name}");
-            assert_eq!(algebra::plain_cells(sketch, Heap), algebra::plain_cells(&built.view(), Heap), "{name}");
+            assert_eq!(algebra::all_counters(sketch, Heap), algebra::all_counters(&built.view(), Heap), "{name}");
         });
     }
 }
@@ -71,6 +71,6 @@ fn the_same_rows_give_the_frozen_bytes() {
 fn the_empty_sketch_is_as_frozen() {
     let stored = frozen("empty");
     format::validate(&stored.0, Heap).unwrap();
-    stored.with(|sketch| assert!(sketch.frame == Frame::default() && sketch.is_exact() && sketch.kept.is_empty()));
-    assert_eq!(Stored::of(Sketch::empty(Frame::default(), Heap)), stored);
+    stored.with(|sketch| assert!(sketch.config == Config::default() && sketch.is_exact() && sketch.kept.is_empty()));
+    assert_eq!(Stored::of(Sketch::empty(Config::default(), Heap)), stored);
 }

@@ -59,8 +59,8 @@ pub fn assert_stands_for(sketch: &Stored, rows: &[Entry]) {
     let vector = Vector::of(rows);
     sketch.with(|sketch| {
         sketch.kept.entries().for_each(|kept| assert_eq!(kept.value, vector.get(kept.key)));
-        let plain = FastAgms::new(sketch.frame.shape(), sketch.frame.seed(), rows);
-        assert_eq!(algebra::plain_cells(sketch, Heap)[..], plain.0.concat());
+        let plain = FastAgms::new(sketch.config.shape(), sketch.config.seed(), rows);
+        assert_eq!(algebra::all_counters(sketch, Heap)[..], plain.0.concat());
         assert_eq!(sketch.total().unwrap(), vector.0.values().sum::<f64>());
         if sketch.is_exact() {
             assert_eq!(sketch.kept.len(), vector.0.values().filter(|&&value| value != 0.0).count());

@@ -14,7 +14,7 @@ use super::error::{Failure, Result};
 use super::memory::Context;
 use super::varlena::{self, Varlena};
 use crate::sketch::format::Decoder;
-use crate::sketch::{Builder, Frame, Mode, Sketch};
+use crate::sketch::{Builder, Config, Mode, Sketch};
 
 // It raises no error, so it can do without pgrx's `sigsetjmp`.
 unsafe extern "C" {
@@ -51,9 +51,9 @@ struct State {
 }
 
 impl State {
-    fn start(aggregate: AggregateCall, mode: Mode, frame: Frame) -> &'static mut Self {
+    fn start(aggregate: AggregateCall, mode: Mode, config: Config) -> &'static mut Self {
         let context = aggregate.group_memory;
-        context.keep(Self { shortcut: None, builder: Builder::new(mode, frame, context) })
+        context.keep(Self { shortcut: None, builder: Builder::new(mode, config, context) })
     }
 }
 
@@ -89,7 +89,7 @@ fn ams_sum_step(
 ) -> Result<Option<Internal>> {
     let Some(sketch) = sketch else { return Ok(state) };
     let sketch = decoder.open(sketch.bytes())?;
-    let state = state.unwrap_or_else(|| State::start(aggregate, Mode::Merge, sketch.frame));
+    let state = state.unwrap_or_else(|| State::start(aggregate, Mode::Merge, sketch.config));
     state.builder.add_sketch(&sketch)?;
     Ok(Some(state))
 }
@@ -97,7 +97,7 @@ fn ams_sum_step(
 /// `other` is in short-lived memory, so it is copied even when there is no state yet.
 fn ams_combine(aggregate: AggregateCall, state: Option<Internal>, other: Option<Internal>) -> Result<Option<Internal>> {
     let Some(State { builder: other, .. }) = other else { return Ok(state) };
-    let state = state.unwrap_or_else(|| State::start(aggregate, other.mode(), other.frame()));
+    let state = state.unwrap_or_else(|| State::start(aggregate, other.mode(), other.config()));
     state.builder.add_builder(other)?;
     Ok(Some(state))
 }
@@ -113,7 +113,7 @@ fn ams_deserialize(_: AggregateCall, bytes: Varlena) -> Result<Internal> {
 
 fn ams_final(_: AggregateCall, state: Option<Internal>) -> Result<Sketch<Context>> {
     let context = Context::current();
-    Ok(state.map_or_else(|| Sketch::empty(Frame::default(), context), |state| state.builder.finish(context)))
+    Ok(state.map_or_else(|| Sketch::empty(Config::default(), context), |state| state.builder.finish(context)))
 }
 
 export!(ams_sum_step, ams_combine, ams_serialize, ams_deserialize, ams_final);

@@ -13,7 +13,7 @@ use crate::pg::key::{KEY_ARGUMENT, Key, KeyArgument, KeyReader, KeyShortcut};
 use crate::pg::memory::Context;
 use crate::pg::numeric::Numeric;
 use crate::pg::varlena::{Varlena, inline_bytes};
-use crate::sketch::{Entry, Error, Frame, Mode, Scale, Shape};
+use crate::sketch::{Config, Entry, Error, Mode, Scale, Shape};
 
 const VALUE_ARGUMENT: usize = KEY_ARGUMENT + 1;
 pub const WIDTH_ARGUMENT: usize = VALUE_ARGUMENT + 1;
@@ -151,14 +151,14 @@ fn step(
         }
     };
 
-    let frame = frame_of(parameters, key_type)?;
+    let config = config_of(parameters, key_type)?;
     let state = match state {
         Some(state) => {
-            state.builder.frame().meet(frame).map_err(changed)?;
+            state.builder.config().combine(config).map_err(changed)?;
             state
         }
         None => {
-            let state = State::start(aggregate, mode, frame);
+            let state = State::start(aggregate, mode, config);
             let parameters = std::array::from_fn(|i| parameters.get(i).map_or(Datum::null(), |given| given.value));
             state.shortcut = keys.shortcut().map(|key| Shortcut { key, value: *value_type, parameters });
             state
@@ -169,7 +169,7 @@ fn step(
 }
 
 #[inline(always)]
-fn frame_of<'a>(parameters: &[NullableDatum], key_type: &'a str) -> Result<Frame<'a>> {
+fn config_of<'a>(parameters: &[NullableDatum], key_type: &'a str) -> Result<Config<'a>> {
     if let Some((_, name)) = parameters.iter().zip(PARAMETERS).find(|(given, _)| given.isnull) {
         return Err(Failure::NullParameter(name));
     }
@@ -177,7 +177,7 @@ fn frame_of<'a>(parameters: &[NullableDatum], key_type: &'a str) -> Result<Frame
     let shape =
         if let [width, depth, ..] = parameters { Shape::new(int4(width), int4(depth))? } else { Shape::default() };
     let seed = if let [_, _, seed] = parameters { seed.value.value() as i64 } else { 0 };
-    Ok(Frame::new(shape, seed, key_type))
+    Ok(Config::new(shape, seed, key_type))
 }
 
 #[cold]

@@ -14,10 +14,10 @@ use crate::sketch::format::Summary;
 fn ams_info(result: &mut ResultType, a: Varlena) -> Result<Datum> {
     let summary = Summary::of(a.bytes())?;
     let fields = [
-        summary.frame.shape.map(|shape| shape.width() as i32).into_datum()?,
-        summary.frame.shape.map(|shape| shape.depth() as i32).into_datum()?,
-        summary.frame.seed.into_datum()?,
-        summary.frame.key_type.into_datum()?,
+        summary.config.shape.map(|shape| shape.width() as i32).into_datum()?,
+        summary.config.shape.map(|shape| shape.depth() as i32).into_datum()?,
+        summary.config.seed.into_datum()?,
+        summary.config.key_type.into_datum()?,
         (summary.kept_keys as i32).into_datum()?,
         summary.is_exact().into_datum()?,
         (a.bytes().len() as i32).into_datum()?,

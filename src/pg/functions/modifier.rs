@@ -8,7 +8,7 @@ use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
 use crate::pg::varlena::Varlena;
 use crate::sketch::format::Summary;
-use crate::sketch::{Frame, Shape, Sketch};
+use crate::sketch::{Config, Shape, Sketch};
 
 /// The depth is in the low bits, and the width above. Catalogs store this, so it must never change.
 const DEPTH_BITS: i32 = 5;
@@ -40,8 +40,8 @@ pub fn conform(sketch: &Varlena, modifier: i32) -> Result<Option<Datum>> {
         return Ok(Some(sketch.datum()));
     }
     let expected = shape_of_modifier(modifier)?;
-    match Summary::of(sketch.bytes())?.frame.shape {
-        None => Sketch::empty(Frame { shape: Some(expected), ..Frame::default() }, Context::current()).into_datum(),
+    match Summary::of(sketch.bytes())?.config.shape {
+        None => Sketch::empty(Config { shape: Some(expected), ..Config::default() }, Context::current()).into_datum(),
         Some(found) if found == expected => Ok(Some(sketch.datum())),
         Some(found) => Err(Failure::WrongShape { expected, found }),
     }

@@ -7,15 +7,15 @@ use crate::sketch::hash::{BATCH, mix};
 use crate::sketch::host::{collect, zeroed};
 use crate::sketch::{Buffer, Entry, Host};
 
-/// At its fullest the filter has a byte for each key, and wrongly doubts about 3% of other keys.
+/// At its fullest the filter has a byte for each key, and about 3% false positives.
 const KEYS_PER_WORD: usize = 8;
 
-pub struct Filter<H: Host> {
+pub struct BloomFilter<H: Host> {
     words: Buffer<u64, H>,
     keys: usize,
 }
 
-impl<H: Host> Filter<H> {
+impl<H: Host> BloomFilter<H> {
     pub fn with_capacity(keys: usize, host: H) -> Self {
         Self { words: zeroed(keys.div_ceil(KEYS_PER_WORD).max(1), host), keys: 0 }
     }
@@ -33,7 +33,7 @@ impl<H: Host> Filter<H> {
         self.keys >= KEYS_PER_WORD * self.words.len()
     }
 
-    /// Whether the key was surely never inserted. A full filter vouches for none.
+    /// Whether the key was surely never inserted. A full filter says so of no key.
     #[inline]
     pub fn excludes(&self, key: u64) -> bool {
         let (word, bits) = self.place(key);
@@ -41,9 +41,9 @@ impl<H: Host> Filter<H> {
     }
 
     /// Sets a bit for each of a batch of rows, lowest first, if its key may have been inserted.
-    pub fn doubts(&self, rows: &[Entry]) -> u64 {
+    pub fn may_contain_mask(&self, rows: &[Entry]) -> u64 {
         #[simd]
-        fn doubts<S: Simd, H: Host>(_: S, filter: &Filter<H>, rows: &[Entry]) -> u64 {
+        fn may_contain_mask<S: Simd, H: Host>(_: S, filter: &BloomFilter<H>, rows: &[Entry]) -> u64 {
             // Hashing apart from probing lets it run in vectors.
             let (mut words, mut bits) = ([0; BATCH], [0; BATCH]);
             for ((word, bits), row) in words.iter_mut().zip(&mut bits).zip(rows) {
@@ -53,7 +53,7 @@ impl<H: Host> Filter<H> {
             places.fold(0, |marks, (&word, &bits)| 2 * marks + u64::from(filter.words[word] & bits == bits))
         }
         const _: () = assert!(BATCH <= u64::BITS as usize, "a batch's marks fit in a word");
-        dispatch!(Level::new(), simd => doubts(simd, self, rows))
+        dispatch!(Level::new(), simd => may_contain_mask(simd, self, rows))
     }
 
     pub fn insert(&mut self, key: u64) {
@@ -63,7 +63,7 @@ impl<H: Host> Filter<H> {
     }
 
     /// Takes in the keys of a filter of the same shape.
-    pub fn unite(&mut self, other: &Self) {
+    pub fn union_with(&mut self, other: &Self) {
         self.words.iter_mut().zip(&other.words).for_each(|(word, theirs)| *word |= theirs);
         self.keys += other.keys;
     }

@@ -1,13 +1,13 @@
 //! The last step of building: which keys stay kept.
 
+use crate::sketch::config::OwnedConfig;
 use crate::sketch::counters::Counters;
-use crate::sketch::frame::OwnedFrame;
 use crate::sketch::kept::KeptBuffers;
-use crate::sketch::{Buffer, Entry, Frame, Host, Scale, Sketch};
+use crate::sketch::{Buffer, Config, Entry, Host, Scale, Sketch};
 
 /// A sketch that may hold too many keys to store, and keys whose value is zero.
 pub struct Draft<'a, H: Host> {
-    pub frame: Frame<'a>,
+    pub config: Config<'a>,
     pub skimmed: bool,
     pub scale: Scale,
     /// Distinct keys, in any order.
@@ -17,17 +17,17 @@ pub struct Draft<'a, H: Host> {
 
 impl<H: Host> Draft<'_, H> {
     /// Spills what a stored sketch has no room for.
-    pub fn settle(mut self) -> Sketch<H> {
-        let room = self.frame.shape().kept_limit();
+    pub fn trim(mut self) -> Sketch<H> {
+        let room = self.config.shape().kept_limit();
         // Zeros count here, or the result would depend on which rows had cancelled by when.
         let spills_all = !self.skimmed && (self.entries.len() > room || self.counters.is_some());
         self.entries.retain(|entry| entry.value != 0.0);
 
         if spills_all || self.entries.len() > room {
-            let (frame, host) = (self.frame, *self.entries.allocator());
+            let (config, host) = (self.config, *self.entries.allocator());
             let keep = if spills_all { 0 } else { room };
             let (_, light) = heaviest_first(&mut self.entries, keep);
-            self.counters.get_or_insert_with(|| Counters::zeroed(frame, host)).add_entries(light);
+            self.counters.get_or_insert_with(|| Counters::zeroed(config, host)).add_entries(light);
             self.entries.truncate(keep);
         }
         self.untrimmed()
@@ -37,7 +37,7 @@ impl<H: Host> Draft<'_, H> {
         let host = *self.entries.allocator();
         sort_by_key(&mut self.entries, host);
         Sketch {
-            frame: OwnedFrame::new(self.frame, host),
+            config: OwnedConfig::new(self.config, host),
             skimmed: self.skimmed,
             scale: self.scale,
             kept: KeptBuffers::from_sorted(self.entries.iter().copied(), host),

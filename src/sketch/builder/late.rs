@@ -5,26 +5,26 @@
 //! whenever it fills, its lighter keys spill. In sorted input, or with one row
 //! for each key, their sums are complete by then, so the right ones stay.
 
-use super::bloom::Filter;
+use super::bloom::BloomFilter;
 use super::draft::heaviest_first;
 use super::spill::Spill;
-use super::table::Table;
+use super::table::SumTable;
 use crate::sketch::{Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
 pub const SPILLED_KEYS_PER_BUCKET: usize = 32;
 
-pub struct Late<H: Host> {
-    pub waiting: Table<H>,
-    pub spilled: Filter<H>,
+pub struct LateKeys<H: Host> {
+    pub waiting: SumTable<H>,
+    pub spilled: BloomFilter<H>,
     shape: Shape,
 }
 
-impl<H: Host> Late<H> {
+impl<H: Host> LateKeys<H> {
     pub fn new(shape: Shape, host: H) -> Self {
         Self {
-            waiting: Table::new(host),
-            spilled: Filter::with_capacity(SPILLED_KEYS_PER_BUCKET * shape.width(), host),
+            waiting: SumTable::new(host),
+            spilled: BloomFilter::with_capacity(SPILLED_KEYS_PER_BUCKET * shape.width(), host),
             shape,
         }
     }

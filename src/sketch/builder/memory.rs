@@ -14,10 +14,10 @@ impl Mode {
         let counters = shape.cells() * size_of::<f64>();
         let batches = BATCH * (size_of::<Entry>() + shape.depth() * size_of::<Placed>());
         let keys = match self {
-            Self::Plain => table_bytes(self.room(shape)),
+            Self::Plain => table_bytes(self.exact_capacity(shape)),
             Self::Skim | Self::Merge => {
                 // Late keys wait in a table of their own, and end in the main one.
-                let (late, all) = (shape.width(), self.room(shape) + shape.width());
+                let (late, all) = (shape.width(), self.exact_capacity(shape) + shape.width());
                 // A filter has a byte for each key that it has room for.
                 let filters = 2 * all + SPILLED_KEYS_PER_BUCKET * shape.width();
                 table_bytes(all) + table_bytes(late) + filters
@@ -30,7 +30,7 @@ impl Mode {
     /// The most that each row can add, on average, to a builder that is not yet full.
     pub fn state_bytes_per_row(self, shape: Shape) -> usize {
         // Buffers grow to as much as four times what they hold.
-        self.full_state_bytes(shape) / self.room(shape).max(1) + 4 * size_of::<Entry>()
+        self.full_state_bytes(shape) / self.exact_capacity(shape).max(1) + 4 * size_of::<Entry>()
     }
 }
 

@@ -1,10 +1,10 @@
 //! The one merge rule, behind `+`, `-`, `sum` and parallel plans: a key stays
 //! kept only if its whole value is known on both sides.
 
-use super::bloom::Filter;
+use super::bloom::BloomFilter;
 use super::recovery::RecoveryTable;
 use super::{Builder, Mode, Overflow};
-use crate::sketch::frame::OwnedFrame;
+use crate::sketch::config::OwnedConfig;
 use crate::sketch::hash::BATCH;
 use crate::sketch::{Entry, Host, Result, Sketch, View};
 
@@ -38,13 +38,13 @@ impl<H: Host> Builder<H> {
         &mut self,
         other: &View,
         sign: f64,
-        spilled: Option<&Filter<H>>,
+        spilled: Option<&BloomFilter<H>>,
         recovery: Option<&RecoveryTable<H>>,
     ) -> Result<()> {
         let host = self.host();
-        let frame = self.frame().meet(other.frame)?;
-        if frame != self.frame() {
-            self.frame = OwnedFrame::new(frame, host);
+        let config = self.config().combine(other.config)?;
+        if config != self.config() {
+            self.config = OwnedConfig::new(config, host);
         }
         self.skimmed |= other.skimmed;
         let factor = sign * self.adopt_scale(other.scale);
@@ -62,11 +62,11 @@ impl<H: Host> Builder<H> {
 
         let overflow = self
             .overflow
-            .get_or_insert_with(|| Overflow::new(other.frame, spilled.is_some(), recovery.is_some(), host));
+            .get_or_insert_with(|| Overflow::new(other.config, spilled.is_some(), recovery.is_some(), host));
         overflow.promote_late_keys(&mut self.kept);
         match (&mut overflow.late, spilled) {
-            // The keys that spill below are ones that their filter doubts, so it covers them too.
-            (Some(late), Some(spilled)) => late.spilled.unite(spilled),
+            // The keys that spill below are ones that their filter may contain, so it covers them too.
+            (Some(late), Some(spilled)) => late.spilled.union_with(spilled),
             (late, _) => *late = None,
         }
         let known_there = |key| spilled.is_some_and(|filter| filter.excludes(key)) || other.kept.get(key).is_some();

@@ -1,4 +1,6 @@
 //! Building a sketch from rows and from other sketches.
+//!
+//! Rows are summed by key in a hash table while there is room. The keys that do not fit are spilled to the counters.
 
 mod bloom;
 mod draft;
@@ -14,16 +16,16 @@ use allocator_api2::boxed::Box;
 pub(super) use draft::Draft;
 use serde::{Deserialize, Serialize};
 
-use self::late::Late;
+use self::late::LateKeys;
 use self::recovery::RecoveryTable;
 use self::spill::Spill;
-use self::table::Table;
+use self::table::SumTable;
+use super::config::OwnedConfig;
 use super::counters::Counters;
 use super::error::finite_input;
-use super::frame::OwnedFrame;
 use super::hash::BATCH;
 use super::host::collect;
-use super::{Buffer, Entry, Frame, Host, Result, Scale, Shape, Sketch};
+use super::{Buffer, Config, Entry, Host, Result, Scale, Shape, Sketch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
@@ -37,7 +39,7 @@ pub enum Mode {
 
 impl Mode {
     /// How many keys are summed exactly before the counters start.
-    fn room(self, shape: Shape) -> usize {
+    fn exact_capacity(self, shape: Shape) -> usize {
         match self {
             Self::Plain => shape.kept_limit(),
             Self::Skim | Self::Merge => 4 * shape.width(),
@@ -49,9 +51,9 @@ impl Mode {
 pub struct Builder<H: Host> {
     /// Rows wait here to be hashed in a batch. A tiny group never gets further.
     pending: Buffer<Entry, H>,
-    kept: Table<H>,
+    kept: SumTable<H>,
     overflow: Option<Box<Overflow<H>, H>>,
-    frame: OwnedFrame<H>,
+    config: OwnedConfig<H>,
     mode: Mode,
     skimmed: bool,
     /// The finest scale seen so far, which all the numbers above are at.
@@ -61,17 +63,17 @@ pub struct Builder<H: Host> {
 /// Where keys go once the table is full.
 struct Overflow<H: Host> {
     spill: Spill<H>,
-    late: Option<Late<H>>,
+    late: Option<LateKeys<H>>,
 }
 
 impl<H: Host> Overflow<H> {
-    fn new(frame: Frame, admits_late_keys: bool, is_recoverable: bool, host: H) -> Box<Self, H> {
-        let late = admits_late_keys.then(|| Late::new(frame.shape(), host));
-        Box::new_in(Self { spill: Spill::new(frame, is_recoverable, host), late }, host)
+    fn new(config: Config, admits_late_keys: bool, is_recoverable: bool, host: H) -> Box<Self, H> {
+        let late = admits_late_keys.then(|| LateKeys::new(config.shape(), host));
+        Box::new_in(Self { spill: Spill::new(config, is_recoverable, host), late }, host)
     }
 
     /// Moves the late keys to the main table, where they are safe from eviction.
-    fn promote_late_keys(&mut self, kept: &mut Table<H>) {
+    fn promote_late_keys(&mut self, kept: &mut SumTable<H>) {
         if let Some(late) = &mut self.late {
             late.waiting.remove_all().into_iter().for_each(|entry| kept.insert(entry));
         }
@@ -79,15 +81,15 @@ impl<H: Host> Overflow<H> {
 }
 
 impl<H: Host> Builder<H> {
-    /// Rows may be added only once the frame is complete.
-    pub fn new(mode: Mode, frame: Frame, host: H) -> Self {
-        let frame = OwnedFrame::new(frame, host);
-        let (pending, kept) = (Buffer::new_in(host), Table::new(host));
-        Self { pending, kept, overflow: None, frame, mode, skimmed: mode == Mode::Skim, scale: Scale::ZERO }
+    /// Rows may be added only once the config is complete.
+    pub fn new(mode: Mode, config: Config, host: H) -> Self {
+        let config = OwnedConfig::new(config, host);
+        let (pending, kept) = (Buffer::new_in(host), SumTable::new(host));
+        Self { pending, kept, overflow: None, config, mode, skimmed: mode == Mode::Skim, scale: Scale::ZERO }
     }
 
-    pub fn frame(&self) -> Frame<'_> {
-        self.frame.get()
+    pub fn config(&self) -> Config<'_> {
+        self.config.get()
     }
 
     /// Adds a row whose value is at this scale, if that takes no more than a store. It neither fails nor allocates.
@@ -119,14 +121,14 @@ impl<H: Host> Builder<H> {
     pub fn finish(&mut self, host: H) -> Sketch<H> {
         let (entries, needs_counters) = self.final_entries(host);
         let counters = if needs_counters { self.copy_of_counters(host) } else { None };
-        self.draft(entries, counters).settle()
+        self.draft(entries, counters).trim()
     }
 
     /// The same, without copying the counters.
     pub fn into_sketch(mut self) -> Sketch<H> {
         let (entries, needs_counters) = self.final_entries(self.host());
         let overflow = self.overflow.take().filter(|_| needs_counters);
-        self.draft(entries, overflow.map(|overflow| Box::into_inner(overflow).spill.counters)).settle()
+        self.draft(entries, overflow.map(|overflow| Box::into_inner(overflow).spill.counters)).trim()
     }
 
     /// Moves to this scale if it is finer, and returns the factor that brings its numbers to the builder's.
@@ -188,8 +190,8 @@ impl<H: Host> Builder<H> {
 
     /// Sums pending rows exactly. At the first that finds no room, starts the counters and leaves the rest pending.
     fn fill_table(&mut self) {
-        let (frame, host) = (self.frame.get(), self.host());
-        let room = self.mode.room(frame.shape());
+        let (config, host) = (self.config.get(), self.host());
+        let room = self.mode.exact_capacity(config.shape());
         for (index, &entry) in self.pending.iter().enumerate() {
             if self.kept.add_if_present(entry) {
                 continue;
@@ -198,11 +200,11 @@ impl<H: Host> Builder<H> {
                 self.kept.insert(entry);
                 continue;
             }
-            let overflow = Overflow::new(frame, self.mode != Mode::Plain, self.mode == Mode::Merge, host);
+            let overflow = Overflow::new(config, self.mode != Mode::Plain, self.mode == Mode::Merge, host);
             let overflow = self.overflow.insert(overflow);
             if self.mode == Mode::Plain {
                 overflow.spill.add_entries(&self.kept.remove_all());
-                self.kept = Table::new(host);
+                self.kept = SumTable::new(host);
             }
             self.pending.drain(..index);
             return;
@@ -226,24 +228,24 @@ impl<H: Host> Builder<H> {
             // Stored parts forget the keys that cancelled within them, so those that cancel here do not count either.
             entries.retain(|entry| entry.value != 0.0);
         }
-        let limit = self.frame().shape().kept_limit();
+        let limit = self.config().shape().kept_limit();
         let recovered = self.recovery().and_then(|recovery| recovery.recover(&entries, limit, host));
         recovered.map_or((entries, true), |recovered| (recovered, false))
     }
 
     fn copy_of_counters(&self, host: H) -> Option<Counters<H>> {
-        Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.frame(), host))
+        Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.config(), host))
     }
 
     fn draft(&self, entries: Buffer<Entry, H>, counters: Option<Counters<H>>) -> Draft<'_, H> {
-        Draft { frame: self.frame(), skimmed: self.skimmed, scale: self.scale, entries, counters }
+        Draft { config: self.config(), skimmed: self.skimmed, scale: self.scale, entries, counters }
     }
 
     fn recovery(&self) -> Option<&RecoveryTable<H>> {
         self.overflow.as_ref()?.spill.recovery.as_ref()
     }
 
-    fn late(&self) -> Option<&Late<H>> {
+    fn late(&self) -> Option<&LateKeys<H>> {
         self.overflow.as_ref()?.late.as_ref()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::recovery::RecoveryTable;
 use crate::sketch::counters::{CounterView, Counters};
-use crate::sketch::{Entry, Frame, Host};
+use crate::sketch::{Config, Entry, Host};
 
 pub struct Spill<H: Host> {
     pub counters: Counters<H>,
@@ -11,9 +11,9 @@ pub struct Spill<H: Host> {
 }
 
 impl<H: Host> Spill<H> {
-    pub fn new(frame: Frame, is_recoverable: bool, host: H) -> Self {
-        let recovery = is_recoverable.then(|| RecoveryTable::new(frame.shape(), host));
-        Self { counters: Counters::zeroed(frame, host), recovery }
+    pub fn new(config: Config, is_recoverable: bool, host: H) -> Self {
+        let recovery = is_recoverable.then(|| RecoveryTable::new(config.shape(), host));
+        Self { counters: Counters::zeroed(config, host), recovery }
     }
 
     #[inline]

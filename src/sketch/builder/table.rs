@@ -3,24 +3,24 @@
 use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
-use super::bloom::Filter;
+use super::bloom::BloomFilter;
 use crate::sketch::host::collect;
 use crate::sketch::{Buffer, Entry, Host};
 
 /// One multiplication, folded so that every bit of the key reaches both ends of the hash.
 #[inline]
-fn spread(key: u64) -> u64 {
+fn table_hash(key: u64) -> u64 {
     let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
     product as u64 ^ (product >> 64) as u64
 }
 
-pub struct Table<H: Host> {
+pub struct SumTable<H: Host> {
     sums: HashTable<Entry, H>,
     /// Covers the keys in `sums`. Made when first needed, and dropped when a key is inserted.
-    filter: Option<Box<Filter<H>, H>>,
+    filter: Option<Box<BloomFilter<H>, H>>,
 }
 
-impl<H: Host> Table<H> {
+impl<H: Host> SumTable<H> {
     pub fn new(host: H) -> Self {
         Self { sums: HashTable::new_in(host), filter: None }
     }
@@ -48,28 +48,28 @@ impl<H: Host> Table<H> {
     /// Adds to the key's sum, if it has one here.
     #[inline]
     pub fn add_if_present(&mut self, entry: Entry) -> bool {
-        let found = self.sums.find_mut(spread(entry.key), |held| held.key == entry.key);
+        let found = self.sums.find_mut(table_hash(entry.key), |held| held.key == entry.key);
         found.map(|held| held.value += entry.value).is_some()
     }
 
     /// Adds those of a batch of rows whose keys are here, and leaves the others.
     pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
-        // In skewed data a lookup is a coin toss. The filter marks the likely rows first, with no branch to mispredict.
+        // In skewed data a lookup hits or misses unpredictably. The filter marks the likely rows first, with no branch to mispredict.
         let host = *self.sums.allocator();
         let filter = self.filter.get_or_insert_with(|| {
-            let mut filter = Filter::with_capacity(2 * self.sums.len(), host);
+            let mut filter = BloomFilter::with_capacity(2 * self.sums.len(), host);
             self.sums.iter().for_each(|held| filter.insert(held.key));
             Box::new_in(filter, host)
         });
         let mut added = 0;
-        for index in marked(filter.doubts(rows)) {
+        for index in set_bits(filter.may_contain_mask(rows)) {
             added |= u64::from(self.add_if_present(rows[index])) << index;
         }
 
         // The rows before the first that was added are in place already.
         let (first, places) = (added.trailing_zeros(), &mut rows[..]);
         let to_move = !added & u64::MAX.unbounded_shl(first) & !u64::MAX.unbounded_shl(places.len() as u32);
-        for (place, index) in (first as usize..).zip(marked(to_move)) {
+        for (place, index) in (first as usize..).zip(set_bits(to_move)) {
             places[place] = places[index];
         }
         rows.truncate(rows.len() - added.count_ones() as usize);
@@ -79,7 +79,7 @@ impl<H: Host> Table<H> {
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
         self.filter = None;
-        self.sums.insert_unique(spread(entry.key), entry, self.rehasher());
+        self.sums.insert_unique(table_hash(entry.key), entry, self.rehasher());
     }
 
     /// Growing the largest table takes seconds.
@@ -87,7 +87,7 @@ impl<H: Host> Table<H> {
         let host = *self.sums.allocator();
         move |held| {
             host.check_interrupts();
-            spread(held.key)
+            table_hash(held.key)
         }
     }
 
@@ -109,7 +109,7 @@ impl<H: Host> Table<H> {
 
 /// The numbers of the bits that are set, lowest first.
 #[inline]
-fn marked(mut marks: u64) -> impl Iterator<Item = usize> {
+fn set_bits(mut marks: u64) -> impl Iterator<Item = usize> {
     (0..marks.count_ones()).map(move |_| {
         let index = marks.trailing_zeros();
         marks &= marks - 1;

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bloom::Filter;
+use super::bloom::BloomFilter;
 use super::recovery::RecoveryTable;
 use super::{Builder, Mode};
 use crate::sketch::format::{self, Decoder};
 use crate::sketch::packing::Wire;
-use crate::sketch::{Buffer, Frame, Host, Result};
+use crate::sketch::{Buffer, Config, Host, Result};
 
 /// Precedes the untrimmed sketch.
 #[derive(Serialize, Deserialize)]
@@ -35,9 +35,9 @@ impl<H: Host> Builder<H> {
     /// The builder whose state [`Self::serialize`] wrote.
     pub fn deserialize(mut bytes: &[u8], host: H) -> Result<Self> {
         let state = WorkerState::take(&mut bytes)?;
-        let spilled = state.spilled.map(|(words, keys)| Filter::from_parts(words, keys, host));
+        let spilled = state.spilled.map(|(words, keys)| BloomFilter::from_parts(words, keys, host));
         let recovery = state.recovery.map(|cells| RecoveryTable::from_bytes(cells, host));
-        let mut builder = Self { skimmed: state.skimmed, ..Self::new(state.mode, Frame::default(), host) };
+        let mut builder = Self { skimmed: state.skimmed, ..Self::new(state.mode, Config::default(), host) };
         builder.merge(&Decoder::new(host).open(bytes)?, 1.0, spilled.as_ref(), recovery.as_ref())?;
         Ok(builder)
     }

@@ -1,6 +1,6 @@
 //! The one estimator, for exact, plain and skimmed sketches in any mix.
 //!
-//! Keys kept on both sides meet exactly. The rest is estimated in each row, and the median taken.
+//! Keys kept on both sides are multiplied exactly. Each hash row estimates the rest, and the median is taken.
 
 mod bounds;
 mod pair;
@@ -11,8 +11,8 @@ mod sums;
 
 pub use self::bounds::Bounds;
 use self::pair::Pair;
-use self::range::{SAFE, rescaled, unit_for};
-use self::rows::{RowSpace, median};
+use self::range::{SAFE_NORMS, rescaled, rescaling_unit};
+use self::rows::{HashRowSpace, median};
 use self::split::Splitter;
 use super::algebra::map;
 use super::error::finite_result;
@@ -21,15 +21,20 @@ use super::{Entry, Host, Result, Scale, View};
 /// Holds hash functions and working memory from one estimate to the next.
 pub struct Estimator<H: Host> {
     splitter: Splitter<H>,
-    spaces: [RowSpace<H>; 2],
-    /// The last depth and confidence asked for, and the odds of a row's miss that they allow.
-    row_miss: Option<((usize, f64), f64)>,
+    spaces: [HashRowSpace<H>; 2],
+    /// The last depth and confidence asked for, and how often they allow one hash row to be outside the bounds.
+    row_failure: Option<((usize, f64), f64)>,
     host: H,
 }
 
 impl<H: Host> Estimator<H> {
     pub fn new(host: H) -> Self {
-        Self { splitter: Splitter::new(host), spaces: [(); 2].map(|()| RowSpace::new(host)), row_miss: None, host }
+        Self {
+            splitter: Splitter::new(host),
+            spaces: [(); 2].map(|()| HashRowSpace::new(host)),
+            row_failure: None,
+            host,
+        }
     }
 
     pub fn dot(&mut self, a: &View, b: &View) -> Result<f64> {
@@ -61,8 +66,8 @@ impl<H: Host> Estimator<H> {
 
     fn distance_in_units(&mut self, a: &View, b: &View) -> Result<f64> {
         let distance = Pair::new(a, b, &mut self.splitter)?.squared_distance(&mut self.spaces).sqrt();
-        if !SAFE.contains(&distance)
-            && let Some(unit) = unit_for(&[a, b], &mut self.spaces[0].cells)
+        if !SAFE_NORMS.contains(&distance)
+            && let Some(unit) = rescaling_unit(&[a, b], &mut self.spaces[0].cells)
         {
             let [a, b] = [a, b].map(|sketch| rescaled(sketch, unit, self.host));
             return finite_result("distance", self.distance_in_units(&a.view(), &b.view())? * unit);
@@ -74,7 +79,7 @@ impl<H: Host> Estimator<H> {
     pub fn cosine(&mut self, a: &View, b: &View) -> Result<Option<f64>> {
         let (cosine, in_range) = Pair::new(a, b, &mut self.splitter)?.cosine(&mut self.spaces);
         if !in_range {
-            let [unit_a, unit_b] = [a, b].map(|sketch| unit_for(&[sketch], &mut self.spaces[0].cells));
+            let [unit_a, unit_b] = [a, b].map(|sketch| rescaling_unit(&[sketch], &mut self.spaces[0].cells));
             if unit_a.or(unit_b).is_some() {
                 let [a, b] =
                     [(a, unit_a), (b, unit_b)].map(|(sketch, unit)| rescaled(sketch, unit.unwrap_or(1.0), self.host));
@@ -86,28 +91,28 @@ impl<H: Host> Estimator<H> {
 
     /// One key's value.
     pub fn get(&mut self, a: &View, key_type: &str, key: u64) -> Result<f64> {
-        a.frame.for_key(key_type)?;
+        a.config.for_key(key_type)?;
         let kept = a.kept.get(key);
         if kept.is_some() || a.is_exact() {
             return Ok(kept.unwrap_or(0.0) / a.scale.units_in_one());
         }
-        let mut rows = self.spaces[0].walk(a, a.frame, &[Entry { key, value: 1.0 }]);
-        let value = median(a.frame.shape(), |row| {
-            rows.loose.row(row).first().map(|placed| placed.value * rows.counted.cell(row, placed.bucket))
+        let mut rows = self.spaces[0].hash_rows(a, a.config, &[Entry { key, value: 1.0 }]);
+        let value = median(a.config.shape(), |row| {
+            rows.keys_to_hash.row(row).first().map(|placed| placed.value * rows.counted.cell(row, placed.bucket))
         });
         finite_result("value", value.unwrap_or(0.0) / a.scale.units_in_one())
     }
 }
 
-fn norm<H: Host>(a: &View, space: &mut RowSpace<H>) -> Result<f64> {
+fn norm<H: Host>(a: &View, space: &mut HashRowSpace<H>) -> Result<f64> {
     let mut squares = sums::dot(a.kept.values, a.kept.values);
     if !a.is_exact() {
-        let (shape, mut counted) = (a.frame.shape(), space.walk(a, a.frame, &[]).counted);
+        let (shape, mut counted) = (a.config.shape(), space.hash_rows(a, a.config, &[]).counted);
         let row_squares = |row| Some(counted.row(row)).map(|cells| sums::dot(cells, cells));
         squares += median(shape, row_squares).unwrap_or(0.0);
     }
-    if !SAFE.contains(&squares.sqrt())
-        && let Some(unit) = unit_for(&[a], &mut space.cells)
+    if !SAFE_NORMS.contains(&squares.sqrt())
+        && let Some(unit) = rescaling_unit(&[a], &mut space.cells)
     {
         let small = rescaled(a, unit, *space.cells.allocator());
         return finite_result("norm", norm(&small.view(), space)? * unit);

@@ -1,15 +1,15 @@
-//! What two sketches say about each other: the known part, and each row's estimate of the rest.
+//! Measures of two sketches: the part that is known exactly, and each hash row's estimate of the rest.
 
-use super::range::SAFE;
-use super::rows::{RowSpace, Rows, median};
+use super::range::SAFE_NORMS;
+use super::rows::{HashRowSpace, HashRows, median};
 use super::split::{Split, Splitter};
 use super::sums::{self, Dot, Moments, SquaredDistance};
 use crate::sketch::counters::Cells;
-use crate::sketch::{Entry, Frame, Host, Result, View};
+use crate::sketch::{Config, Entry, Host, Result, View};
 
-/// Two sketches that can meet.
+/// Two sketches that can be combined.
 pub struct Pair<'a> {
-    pub frame: Frame<'a>,
+    pub config: Config<'a>,
     pub sides: [&'a View<'a>; 2],
     pub splits: [Split<'a>; 2],
 }
@@ -17,22 +17,22 @@ pub struct Pair<'a> {
 impl<'a> Pair<'a> {
     #[inline]
     pub fn new<H: Host>(a: &'a View, b: &'a View, splitter: &'a mut Splitter<H>) -> Result<Self> {
-        let frame = a.frame.meet(b.frame)?;
+        let config = a.config.combine(b.config)?;
         // Every measure is symmetric to the last bit, and sums can read their first side packed.
         let is_packed =
             |side: &View| side.counters.as_ref().is_some_and(|counters| matches!(counters.cells, Cells::Packed(_)));
         let (a, b) = if is_packed(a) { (a, b) } else { (b, a) };
-        Ok(Self { frame, sides: [a, b], splits: splitter.split(a.kept, b.kept) })
+        Ok(Self { config, sides: [a, b], splits: splitter.split(a.kept, b.kept) })
     }
 
-    /// This side's own keys, if the other side may hold some of them in its counters.
-    fn loose(&self, side: usize) -> &'a [Entry] {
-        if self.sides[1 - side].is_exact() { &[] } else { self.splits[side].own }
+    /// The keys that only this side keeps, if the other side may hold some of them in its counters.
+    fn keys_to_hash(&self, side: usize) -> &'a [Entry] {
+        if self.sides[1 - side].is_exact() { &[] } else { self.splits[side].unshared }
     }
 
-    /// The squared norm of this side's own keys, if the other side surely lacks them.
+    /// The squared norm of the keys that only this side keeps, if the other side surely lacks them.
     fn unmatched_squares(&self, side: usize) -> f64 {
-        let own = if self.sides[1 - side].is_exact() { self.splits[side].own } else { &[] };
+        let own = if self.sides[1 - side].is_exact() { self.splits[side].unshared } else { &[] };
         own.iter().fold(0.0, |squares, entry| squares + entry.value * entry.value)
     }
 
@@ -41,8 +41,11 @@ impl<'a> Pair<'a> {
     }
 
     #[inline]
-    pub fn walk<'s, H: Host>(&'s self, [a, b]: &'s mut [RowSpace<H>; 2]) -> [Rows<'s, H>; 2] {
-        [a.walk(self.sides[0], self.frame, self.loose(0)), b.walk(self.sides[1], self.frame, self.loose(1))]
+    pub fn hash_rows<'s, H: Host>(&'s self, [a, b]: &'s mut [HashRowSpace<H>; 2]) -> [HashRows<'s, H>; 2] {
+        [
+            a.hash_rows(self.sides[0], self.config, self.keys_to_hash(0)),
+            b.hash_rows(self.sides[1], self.config, self.keys_to_hash(1)),
+        ]
     }
 
     /// How many units of a product of the two sides' numbers make one.
@@ -55,53 +58,53 @@ impl<'a> Pair<'a> {
     }
 
     /// The estimated part of the inner product, or none if nothing is left to estimate.
-    pub fn remaining_dot<H: Host>(&self, spaces: &mut [RowSpace<H>; 2]) -> Option<f64> {
+    pub fn remaining_dot<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> Option<f64> {
         let both_counted = self.sides.iter().all(|side| !side.is_exact());
-        if !both_counted && self.loose(0).is_empty() && self.loose(1).is_empty() {
+        if !both_counted && self.keys_to_hash(0).is_empty() && self.keys_to_hash(1).is_empty() {
             return None;
         }
-        let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
+        let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
         median(shape, |row| {
-            // Kept keys meet only counters, never each other: that would add noise and nothing else.
+            // Kept keys are multiplied only by counters. Their collisions with each other would add noise and nothing else.
             let y = b.counted.row(row);
-            let (x, crossed) = if b.loose.is_empty() {
-                (a.counted.run(row), 0.0)
+            let (x, crossed) = if b.keys_to_hash.is_empty() {
+                (a.counted.as_stored(row), 0.0)
             } else {
                 let x = a.counted.row(row);
-                (x.into(), b.loose.dot(row, x))
+                (x.into(), b.keys_to_hash.dot(row, x))
             };
             let [counted] = if both_counted { sums::of::<Dot, 1>(x, y) } else { [0.0] };
-            Some(counted + (crossed + a.loose.dot(row, y)))
+            Some(counted + (crossed + a.keys_to_hash.dot(row, y)))
         })
     }
 
-    pub fn squared_distance<H: Host>(&self, spaces: &mut [RowSpace<H>; 2]) -> f64 {
+    pub fn squared_distance<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> f64 {
         let [shared] = sums::of::<SquaredDistance, 1>(self.splits[0].shared, self.splits[1].shared);
         let known = shared + (self.unmatched_squares(0) + self.unmatched_squares(1));
         if self.is_exact() {
             return known;
         }
-        let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
-        let row_squares = |row| Some(sums::of::<SquaredDistance, 1>(a.spilled_run(row), b.spilled(row))[0]);
+        let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
+        let row_squares = |row| Some(sums::of::<SquaredDistance, 1>(a.spilled_or_stored(row), b.spilled(row))[0]);
         known + median(shape, row_squares).unwrap_or(0.0)
     }
 
-    /// The median of the rows' cosines, in which numerator and denominator err together,
+    /// The median of the hash rows' cosines, in which numerator and denominator err together,
     /// and whether all norms were in the safe range.
-    pub fn cosine<H: Host>(&self, spaces: &mut [RowSpace<H>; 2]) -> (Option<f64>, bool) {
+    pub fn cosine<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> (Option<f64>, bool) {
         let [xy, xx, yy] = sums::of::<Moments, 3>(self.splits[0].shared, self.splits[1].shared);
         let (xx, yy) = (xx + self.unmatched_squares(0), yy + self.unmatched_squares(1));
         let mut in_range = true;
         let mut cosine = |[row_xy, row_xx, row_yy]: [f64; 3]| {
             let (xx, yy) = (xx + row_xx, yy + row_yy);
-            in_range &= SAFE.contains(&xx.sqrt()) && SAFE.contains(&yy.sqrt());
+            in_range &= SAFE_NORMS.contains(&xx.sqrt()) && SAFE_NORMS.contains(&yy.sqrt());
             (xx * yy > 0.0).then(|| ((xy + row_xy) / (xx * yy).sqrt()).clamp(-1.0, 1.0))
         };
         let cosine = if self.is_exact() {
             cosine([0.0; 3])
         } else {
-            let (shape, [mut a, mut b]) = (self.frame.shape(), self.walk(spaces));
-            median(shape, |row| cosine(sums::of::<Moments, 3>(a.spilled_run(row), b.spilled(row))))
+            let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
+            median(shape, |row| cosine(sums::of::<Moments, 3>(a.spilled_or_stored(row), b.spilled(row))))
         };
         (cosine, in_range)
     }

@@ -7,21 +7,21 @@ use crate::sketch::algebra::{map, power_of_two_at_most};
 use crate::sketch::{Buffer, Host, Sketch, View};
 
 /// Norms whose fourth power, which a cosine needs, is an ordinary float.
-pub const SAFE: RangeInclusive<f64> = 1e-70..=1e70;
+pub const SAFE_NORMS: RangeInclusive<f64> = 1e-70..=1e70;
 
 /// Largest values for which rescaling would change nothing.
 const ORDINARY: RangeInclusive<f64> = 1e-60..=1e60;
 
 /// The power of two that brings the largest value near 1, unless it is ordinary or zero.
 #[cold]
-pub fn unit_for<H: Host>(sketches: &[&View], space: &mut Buffer<f64, H>) -> Option<f64> {
+pub fn rescaling_unit<H: Host>(sketches: &[&View], space: &mut Buffer<f64, H>) -> Option<f64> {
     // Magnitudes order as their bits do.
     let largest_of = |values: &[f64]| values.iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
     let mut largest = 0;
     for sketch in sketches {
         largest = largest.max(largest_of(sketch.kept.values));
         if let Some(counters) = &sketch.counters {
-            let shape = sketch.frame.shape();
+            let shape = sketch.config.shape();
             for row in 0..shape.depth() {
                 largest = largest.max(largest_of(counters.cells.slice(shape.row(row), space)));
             }

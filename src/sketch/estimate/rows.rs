@@ -1,48 +1,48 @@
-//! Walking a sketch one row at a time, and taking the median of what the rows say.
+//! Reading a sketch one hash row at a time, and taking the median of the hash rows' estimates.
 
-use super::sums::Run;
+use super::sums::CellsFrom;
 use crate::sketch::counters::{Cells, spill_into_row};
 use crate::sketch::hash::{Hasher, Placement};
 use crate::sketch::host::scratch;
-use crate::sketch::{Buffer, Entry, Frame, Host, Shape, View};
+use crate::sketch::{Buffer, Config, Entry, Host, Shape, View};
 
-/// The memory for walking one side of a pair.
-pub struct RowSpace<H: Host> {
+/// The memory for reading one side of a pair.
+pub struct HashRowSpace<H: Host> {
     hasher: Option<Hasher<H>>,
     pub cells: Buffer<f64, H>,
 }
 
-impl<H: Host> RowSpace<H> {
+impl<H: Host> HashRowSpace<H> {
     pub fn new(host: H) -> Self {
         Self { hasher: None, cells: Buffer::new_in(host) }
     }
 
-    /// Walks the sketch's counters, with some `loose` keys placed beside them.
+    /// The sketch's counters, and the buckets that some of its kept keys hash to.
     #[inline(always)]
-    pub fn walk<'a>(&'a mut self, sketch: &'a View, frame: Frame, loose: &[Entry]) -> Rows<'a, H> {
-        let (shape, seed, host) = (frame.shape(), frame.seed(), *self.cells.allocator());
+    pub fn hash_rows<'a>(&'a mut self, sketch: &'a View, config: Config, keys_to_hash: &[Entry]) -> HashRows<'a, H> {
+        let (shape, seed, host) = (config.shape(), config.seed(), *self.cells.allocator());
         self.hasher.take_if(|hasher| (hasher.shape(), hasher.seed()) != (shape, seed));
-        let loose = match loose {
+        let keys_to_hash = match keys_to_hash {
             [] => Placement::default(),
-            _ => self.hasher.get_or_insert_with(|| Hasher::new(shape, seed, host)).place(loose),
+            _ => self.hasher.get_or_insert_with(|| Hasher::new(shape, seed, host)).place(keys_to_hash),
         };
         let cells = sketch.counters.as_ref().map(|counters| &counters.cells);
-        Rows { counted: Counted { cells, shape, space: &mut self.cells }, loose }
+        HashRows { counted: CounterRows { cells, shape, space: &mut self.cells }, keys_to_hash }
     }
 }
 
-pub struct Rows<'a, H: Host> {
-    pub counted: Counted<'a, H>,
-    /// Kept keys that must meet the other side through the hashes.
-    pub loose: Placement<'a>,
+pub struct HashRows<'a, H: Host> {
+    pub counted: CounterRows<'a, H>,
+    /// Kept keys that the other side may have in its counters.
+    pub keys_to_hash: Placement<'a>,
 }
 
-impl<H: Host> Rows<'_, H> {
-    /// The row as it would be with the loose keys spilled into it, left packed if there are none.
+impl<H: Host> HashRows<'_, H> {
+    /// The hash row as it would be with the hashed keys spilled into it, left packed if there are none.
     #[inline]
-    pub fn spilled_run(&mut self, row: usize) -> Run<'_> {
-        if self.loose.is_empty() && self.counted.cells.is_some() {
-            self.counted.run(row)
+    pub fn spilled_or_stored(&mut self, row: usize) -> CellsFrom<'_> {
+        if self.keys_to_hash.is_empty() && self.counted.cells.is_some() {
+            self.counted.as_stored(row)
         } else {
             self.spilled(row).into()
         }
@@ -50,30 +50,30 @@ impl<H: Host> Rows<'_, H> {
 
     #[inline]
     pub fn spilled(&mut self, row: usize) -> &[f64] {
-        let Counted { cells, shape, .. } = self.counted;
-        if self.loose.is_empty() && cells.is_some() {
+        let CounterRows { cells, shape, .. } = self.counted;
+        if self.keys_to_hash.is_empty() && cells.is_some() {
             return self.counted.row(row);
         }
         let spilled = scratch(self.counted.space, shape.width());
-        spill_into_row(cells, &self.loose, row, spilled);
+        spill_into_row(cells, &self.keys_to_hash, row, spilled);
         spilled
     }
 }
 
-pub struct Counted<'a, H: Host> {
+pub struct CounterRows<'a, H: Host> {
     cells: Option<&'a Cells<'a>>,
     shape: Shape,
     space: &'a mut Buffer<f64, H>,
 }
 
-impl<H: Host> Counted<'_, H> {
-    /// A row as it is stored.
+impl<H: Host> CounterRows<'_, H> {
+    /// A hash row as it is stored.
     #[inline]
-    pub fn run(&self, row: usize) -> Run<'_> {
-        Run(self.cells.copied().unwrap_or(Cells::Plain(&[])), self.shape.row(row).start)
+    pub fn as_stored(&self, row: usize) -> CellsFrom<'_> {
+        CellsFrom(self.cells.copied().unwrap_or(Cells::Plain(&[])), self.shape.row(row).start)
     }
 
-    /// A row unpacked, which is empty if the sketch has no counters.
+    /// A hash row unpacked, which is empty if the sketch has no counters.
     #[inline]
     pub fn row(&mut self, row: usize) -> &[f64] {
         self.space.allocator().check_interrupts();
@@ -87,7 +87,7 @@ impl<H: Host> Counted<'_, H> {
     }
 }
 
-/// The median of the rows that give an estimate, and for an even count the mean of the middle two.
+/// The median of the hash rows that give an estimate, and for an even count the mean of the middle two.
 #[inline]
 pub fn median(shape: Shape, mut estimate: impl FnMut(usize) -> Option<f64>) -> Option<f64> {
     let mut sorted = [0.0; Shape::MAX_DEPTH];
@@ -97,7 +97,7 @@ pub fn median(shape: Shape, mut estimate: impl FnMut(usize) -> Option<f64>) -> O
         if value.is_nan() {
             return Some(value);
         }
-        // An insertion sort without branches, as there are few rows and their order is random.
+        // An insertion sort without branches, as they are few and their order is random.
         for held in &mut sorted[..len] {
             (*held, value) = (if value < *held { value } else { *held }, if *held < value { value } else { *held });
         }

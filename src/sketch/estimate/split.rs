@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch, u64x8};
 use fearless_simd_macros::simd;
 
 use crate::sketch::host::scratch;
-use crate::sketch::lanes::Mover;
+use crate::sketch::lanes::LaneMover;
 use crate::sketch::{Buffer, Entry, Host, Kept};
 
 /// One side's kept keys.
@@ -14,7 +14,7 @@ pub struct Split<'a> {
     /// Its values for the keys that both keep.
     pub shared: &'a [f64],
     /// The keys that only it keeps.
-    pub own: &'a [Entry],
+    pub unshared: &'a [Entry],
 }
 
 pub struct Splitter<H: Host>([Side<H>; 2]);
@@ -23,7 +23,7 @@ struct Side<H: Host> {
     /// A bit for each key, set if it is shared.
     marks: Buffer<u8, H>,
     shared: Buffer<f64, H>,
-    own: Buffer<Entry, H>,
+    unshared: Buffer<Entry, H>,
 }
 
 impl<H: Host> Splitter<H> {
@@ -31,7 +31,7 @@ impl<H: Host> Splitter<H> {
         Self([(); 2].map(|()| Side {
             marks: Buffer::new_in(host),
             shared: Buffer::new_in(host),
-            own: Buffer::new_in(host),
+            unshared: Buffer::new_in(host),
         }))
     }
 
@@ -51,7 +51,7 @@ fn split<'a, S: Simd, H: Host>(simd: S, [side_a, side_b]: &'a mut [Side<H>; 2], 
     marks_a.fill(0);
     marks_b.fill(0);
 
-    // A merge of eight keys against eight at a time. Which side moves on is a coin toss, so it is no branch.
+    // A merge of eight keys against eight at a time. Which side advances is unpredictable, so it takes no branch.
     let (keys_a, keys_b, mut i, mut j) = (Groups::of(a.keys), Groups::of(b.keys), 0, 0);
     while i < marks_a.len() && j < marks_b.len() {
         let (keys_a, keys_b) = (keys_a.get(i), keys_b.get(j));
@@ -97,8 +97,8 @@ impl<H: Host> Side<H> {
     #[inline(always)]
     fn sort<S: Simd>(&mut self, simd: S, kept: Kept) -> Split<'_> {
         let room = kept.len() + 8;
-        let (shared, own) = (scratch(&mut self.shared, room), scratch(&mut self.own, room));
-        let (mover, mut shared_len, mut own_len) = (Mover::new(simd), 0, 0);
+        let (shared, unshared) = (scratch(&mut self.shared, room), scratch(&mut self.unshared, room));
+        let (mover, mut shared_len, mut unshared_len) = (LaneMover::new(simd), 0, 0);
         let (keys, values) = (Groups::of(kept.keys), Groups::of(bytemuck::cast_slice(kept.values)));
         for (index, &marks) in self.marks[..kept.len().div_ceil(8)].iter().enumerate() {
             let (keys, values) =
@@ -107,13 +107,13 @@ impl<H: Host> Side<H> {
                 .compress(values, marks)
                 .store_slice(bytemuck::cast_slice_mut(&mut shared[shared_len..shared_len + 8]));
             let (first, second) = mover.compress(keys, !marks).interleave(mover.compress(values, !marks));
-            first.store_slice(bytemuck::cast_slice_mut(&mut own[own_len..own_len + 4]));
-            second.store_slice(bytemuck::cast_slice_mut(&mut own[own_len + 4..own_len + 8]));
+            first.store_slice(bytemuck::cast_slice_mut(&mut unshared[unshared_len..unshared_len + 4]));
+            second.store_slice(bytemuck::cast_slice_mut(&mut unshared[unshared_len + 4..unshared_len + 8]));
 
             let real = !u8::MAX.unbounded_shl((kept.len() - 8 * index).min(8) as u32);
             shared_len += (marks & real).count_ones() as usize;
-            own_len += (!marks & real).count_ones() as usize;
+            unshared_len += (!marks & real).count_ones() as usize;
         }
-        Split { shared: &shared[..shared_len], own: &own[..own_len] }
+        Split { shared: &shared[..shared_len], unshared: &unshared[..unshared_len] }
     }
 }

@@ -40,9 +40,9 @@ impl Terms<3> for Moments {
 
 /// Cells from an index on.
 #[derive(Clone, Copy)]
-pub struct Run<'a>(pub Cells<'a>, pub usize);
+pub struct CellsFrom<'a>(pub Cells<'a>, pub usize);
 
-impl<'a> From<&'a [f64]> for Run<'a> {
+impl<'a> From<&'a [f64]> for CellsFrom<'a> {
     fn from(cells: &'a [f64]) -> Self {
         Self(Cells::Plain(cells), 0)
     }
@@ -53,13 +53,13 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
 }
 
 #[inline]
-pub fn of<'a, T: Terms<N>, const N: usize>(x: impl Into<Run<'a>>, y: &[f64]) -> [f64; N] {
+pub fn of<'a, T: Terms<N>, const N: usize>(x: impl Into<CellsFrom<'a>>, y: &[f64]) -> [f64; N] {
     if y.is_empty() { [0.0; N] } else { dispatch!(Level::new(), simd => sum::<_, T, N>(simd, &x.into(), y)) }
 }
 
 #[simd]
-fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &Run, y: &[f64]) -> [f64; N] {
-    let (Run(x, start), (groups, rest)) = (x, y.as_chunks());
+fn sum<S: Simd, T: Terms<N>, const N: usize>(simd: S, x: &CellsFrom, y: &[f64]) -> [f64; N] {
+    let (CellsFrom(x, start), (groups, rest)) = (x, y.as_chunks());
     let last = [x.padded(start + 8 * groups.len(), rest.len()), Cells::Plain(rest).padded(0, rest.len())];
     // Two sets of lanes take turns, so that neither waits for its last addition.
     let (mut lanes, mut waiting) =

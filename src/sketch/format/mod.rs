@@ -13,7 +13,7 @@ use super::host::scratch;
 use super::kept::KeptBuffers;
 use super::packing::column::{self, Column, OutlierSpace};
 use super::packing::{CUT_SHORT, Numbers, Wire, numbers};
-use super::{Buffer, Error, Frame, Host, Result, Shape, Sketch, View};
+use super::{Buffer, Config, Error, Host, Result, Shape, Sketch, View};
 
 const MAGIC: u8 = b'A';
 
@@ -25,15 +25,15 @@ pub fn encode<H: Host>(mut sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result
 
 pub(super) fn encode_at_own_scale<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
     let rounding = finite_result("rounding error", sketch.view().rounding().abs())?;
-    let Sketch { frame, skimmed, scale, mut kept, counters } = sketch;
-    let (frame, start) = (frame.get(), out.len());
+    let Sketch { config, skimmed, scale, mut kept, counters } = sketch;
+    let (config, start) = (config.get(), out.len());
     // A sketch that can do without format 2 does, so that it has the bytes that every release gives it.
     let extensions = Some(Extensions { scale, rounding }).filter(|&extensions| extensions != Extensions::default());
     out.extend([MAGIC, if extensions.is_some() { 2 } else { 1 }]);
     SketchHeader {
-        shape: frame.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
-        seed: frame.seed,
-        key_type: frame.key_type,
+        shape: config.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
+        seed: config.seed,
+        key_type: config.key_type,
         // With counters and no kept keys it can never keep one again, so it is a plain sketch.
         skimmed: skimmed && (counters.is_none() || !kept.keys.is_empty()),
         kept_keys: kept.keys.len() as u32,
@@ -64,7 +64,7 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 
 /// What the header alone tells.
 pub struct Summary<'a> {
-    pub frame: Frame<'a>,
+    pub config: Config<'a>,
     pub skimmed: bool,
     pub kept_keys: usize,
     counted_total: Option<f64>,
@@ -92,8 +92,8 @@ impl<'a> Summary<'a> {
         let shape = shape.map(|(width, depth)| Shape::new(width.into(), depth.into())).transpose();
         let shape = shape.map_err(|_| Error::Malformed("its shape is out of range"))?;
         let extensions = if version == 2 { Extensions::take(input)? } else { Extensions::default() };
-        let (frame, kept_keys) = (Frame { shape, seed, key_type }, kept_keys as usize);
-        Ok(Self { frame, skimmed, kept_keys, counted_total, extensions })
+        let (config, kept_keys) = (Config { shape, seed, key_type }, kept_keys as usize);
+        Ok(Self { config, skimmed, kept_keys, counted_total, extensions })
     }
 }
 
@@ -112,7 +112,7 @@ impl<H: Host> Decoder<H> {
     ///
     /// It is safe on any bytes, but only those that [`validate`] passes give a meaningful sketch.
     pub fn open<'a>(&'a mut self, mut bytes: &'a [u8]) -> Result<View<'a>> {
-        let Summary { frame, skimmed, kept_keys, counted_total, extensions } = Summary::take(&mut bytes)?;
+        let Summary { config, skimmed, kept_keys, counted_total, extensions } = Summary::take(&mut bytes)?;
         let Extensions { scale, rounding } = extensions;
         if kept_keys > 0 {
             // Rounding up to whole groups spares the readers a last, partial one.
@@ -124,10 +124,10 @@ impl<H: Host> Decoder<H> {
         }
         let mut counters = None;
         if let Some(total) = counted_total {
-            let numbers = Numbers::take(&mut bytes, frame.shape().cells(), &mut self.outliers)?;
+            let numbers = Numbers::take(&mut bytes, config.shape().cells(), &mut self.outliers)?;
             counters = Some(CounterView { cells: Cells::Packed(numbers), total, rounding });
         }
-        Ok(View { frame, skimmed, scale, kept: self.kept.first(kept_keys), counters })
+        Ok(View { config, skimmed, scale, kept: self.kept.first(kept_keys), counters })
     }
 }
 
@@ -140,12 +140,12 @@ pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
     let (content, _) = bytes.split_last_chunk::<8>().ok_or(CUT_SHORT)?;
     require(xxh3_64(content) == checksum(bytes), "its checksum does not match")?;
 
-    let Frame { shape, seed, key_type } = summary.frame;
+    let Config { shape, seed, key_type } = summary.config;
     let has_content = summary.kept_keys > 0 || !summary.is_exact() || summary.skimmed;
     let each_needs_the_next = [has_content, key_type.is_some(), seed.is_some(), shape.is_some()];
     require(each_needs_the_next.is_sorted(), "it lacks a shape, seed or key type")?;
     require(key_type.is_none_or(is_key_type), "its key type is not one")?;
-    require(summary.kept_keys <= summary.frame.shape().kept_limit(), "it keeps too many keys")?;
+    require(summary.kept_keys <= summary.config.shape().kept_limit(), "it keeps too many keys")?;
     require(summary.skimmed || summary.is_exact() || summary.kept_keys == 0, "it keeps keys but is not skimmed")?;
 
     let mut decoder = Decoder::new(host);

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u64x2};
 
-use super::polynomial::{Job, evaluate};
+use super::polynomial::{HashBatch, evaluate};
 
 /// A CPU path that this machine can run. All of them give the same bits.
 #[derive(Debug, Clone, Copy)]
@@ -58,20 +58,20 @@ impl Kernel {
     }
 
     #[inline]
-    pub(super) fn run(self, job: Job) {
+    pub(super) fn run(self, batch: HashBatch) {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Path::Avx512(simd) => x86::avx512(simd, job),
+            Path::Avx512(simd) => x86::avx512(simd, batch),
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `available` makes this path, having found both features.
-            Path::Avx2(simd) => unsafe { x86::avx2(simd, job) },
+            Path::Avx2(simd) => unsafe { x86::avx2(simd, batch) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: only `available` makes this path, having found both features.
-            Path::Pclmul(simd) => unsafe { x86::pclmul(simd, job) },
+            Path::Pclmul(simd) => unsafe { x86::pclmul(simd, batch) },
             #[cfg(target_arch = "aarch64")]
             // SAFETY: only `available` makes this path, having found both features.
-            Path::Pmull(simd) => unsafe { pmull(simd, job) },
-            Path::Portable => dispatch!(Level::baseline(), simd => lane_by_lane(simd, job, portable_product)),
+            Path::Pmull(simd) => unsafe { pmull(simd, batch) },
+            Path::Portable => dispatch!(Level::baseline(), simd => lane_by_lane(simd, batch, portable_product)),
         }
     }
 }
@@ -83,11 +83,11 @@ mod x86 {
     use fearless_simd::prelude::*;
     use fearless_simd::{Avx2, Sse4_2, kernel, u64x2, u64x4, u64x8};
 
-    use super::{Job, evaluate};
+    use super::{HashBatch, evaluate};
 
     kernel!(
-        pub fn avx512(simd: Avx512, job: Job<'_>) {
-            evaluate(simd, job, |a: u64x8<_>, b| {
+        pub fn avx512(simd: Avx512, batch: HashBatch<'_>) {
+            evaluate(simd, batch, |a: u64x8<_>, b| {
                 let even = _mm512_clmulepi64_epi128::<0x00>(a.into(), b.into());
                 let odd = _mm512_clmulepi64_epi128::<0x11>(a.into(), b.into());
                 [_mm512_unpacklo_epi64(even, odd).simd_into(simd), _mm512_unpackhi_epi64(even, odd).simd_into(simd)]
@@ -96,8 +96,8 @@ mod x86 {
     );
 
     #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave,vpclmulqdq")]
-    pub fn avx2(simd: Avx2, job: Job) {
-        evaluate(simd, job, |a: u64x4<_>, b| {
+    pub fn avx2(simd: Avx2, batch: HashBatch) {
+        evaluate(simd, batch, |a: u64x4<_>, b| {
             let even = _mm256_clmulepi64_epi128::<0x00>(a.into(), b.into());
             let odd = _mm256_clmulepi64_epi128::<0x11>(a.into(), b.into());
             [_mm256_unpacklo_epi64(even, odd).simd_into(simd), _mm256_unpackhi_epi64(even, odd).simd_into(simd)]
@@ -105,8 +105,8 @@ mod x86 {
     }
 
     #[target_feature(enable = "fxsr,sse4.2,cmpxchg16b,popcnt,pclmulqdq")]
-    pub fn pclmul(simd: Sse4_2, job: Job) {
-        evaluate(simd, job, |a: u64x2<_>, b| {
+    pub fn pclmul(simd: Sse4_2, batch: HashBatch) {
+        evaluate(simd, batch, |a: u64x2<_>, b| {
             let even = _mm_clmulepi64_si128::<0x00>(a.into(), b.into());
             let odd = _mm_clmulepi64_si128::<0x11>(a.into(), b.into());
             [_mm_unpacklo_epi64(even, odd).simd_into(simd), _mm_unpackhi_epi64(even, odd).simd_into(simd)]
@@ -116,15 +116,15 @@ mod x86 {
 
 #[cfg(target_arch = "aarch64")]
 #[target_feature(enable = "neon,aes")]
-fn pmull(simd: fearless_simd::Neon, job: Job) {
-    lane_by_lane(simd, job, |a, b| std::arch::aarch64::vmull_p64(a, b));
+fn pmull(simd: fearless_simd::Neon, batch: HashBatch) {
+    lane_by_lane(simd, batch, |a, b| std::arch::aarch64::vmull_p64(a, b));
 }
 
 #[inline(always)]
-fn lane_by_lane<S: Simd>(simd: S, job: Job, product: impl Fn(u64, u64) -> u128) {
+fn lane_by_lane<S: Simd>(simd: S, batch: HashBatch, product: impl Fn(u64, u64) -> u128) {
     evaluate(
         simd,
-        job,
+        batch,
         #[inline(always)]
         |a: u64x2<S>, b| {
             let products = [product(a[0], b[0]), product(a[1], b[1])];

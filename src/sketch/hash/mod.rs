@@ -1,6 +1,6 @@
-//! Where each key lands in each row, and with which sign.
+//! Hashing keys to counters: the bucket and the sign that each key gets in each hash row.
 //!
-//! A row's hash is a random cubic over GF(2^64), so it is 4-wise independent
+//! A hash row's function is a random cubic over GF(2^64), so it is 4-wise independent
 //! over all 64-bit keys. Its lowest bit is the sign, and its top half picks the bucket.
 
 mod kernel;
@@ -11,7 +11,7 @@ pub(super) use polynomial::mix;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
-use self::polynomial::{Cubic, Job, MAX_LANES};
+use self::polynomial::{Cubic, HashBatch, MAX_LANES};
 use super::host::{collect, scratch};
 use super::{Buffer, Entry, Host, Shape};
 
@@ -37,7 +37,7 @@ pub struct Placed {
 
 impl<H: Host> Hasher<H> {
     pub fn new(shape: Shape, seed: i64, host: H) -> Self {
-        // Rows draw in turn, so dropping the last rows leaves the others as they were.
+        // Hash rows draw in turn, so dropping the last ones leaves the others as they were.
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
         let rows = collect((0..shape.depth()).map(|_| std::array::from_fn(|_| random.next_u64())), host);
         Self { shape, seed, kernel: Kernel::fastest(), rows, placed: Buffer::new_in(host) }
@@ -61,11 +61,11 @@ impl<H: Host> Hasher<H> {
     pub fn place(&mut self, entries: &[Entry]) -> Placement<'_> {
         let stride = entries.len().next_multiple_of(MAX_LANES);
         let placed = scratch(&mut self.placed, stride * self.rows.len());
-        self.kernel.run(Job { entries, rows: &self.rows, width: self.shape.width() as u32, stride, placed });
+        self.kernel.run(HashBatch { entries, rows: &self.rows, width: self.shape.width() as u32, stride, placed });
         Placement { placed, stride, len: entries.len() }
     }
 
-    /// Adds each value, with its sign, to its key's cell in every row.
+    /// Adds each value, with its sign, to its key's counter in every hash row.
     pub fn scatter(&mut self, entries: &[Entry], cells: &mut [f64]) {
         let (width, host) = (self.shape.width(), *self.rows.allocator());
         for batch in entries.chunks(BATCH) {
@@ -76,7 +76,7 @@ impl<H: Host> Hasher<H> {
     }
 }
 
-/// Where some entries land in every row.
+/// Where some entries land in every hash row.
 #[derive(Default)]
 pub struct Placement<'a> {
     placed: &'a [Placed],
@@ -100,7 +100,7 @@ impl Placement<'_> {
         self.row(row).iter().for_each(|placed| cells[placed.bucket] += placed.value);
     }
 
-    /// The inner product with a row of counters.
+    /// The inner product with one hash row of counters.
     #[inline]
     pub fn dot(&self, row: usize, cells: &[f64]) -> f64 {
         // Four sums take turns, so that none waits for the last addition.

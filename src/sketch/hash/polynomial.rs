@@ -12,11 +12,11 @@ pub const MAX_LANES: usize = 8;
 /// Each cubic has just one such form, and it takes two multiplications where the usual one takes three.
 pub type Cubic = [u64; 4];
 
-pub struct Job<'a> {
+pub struct HashBatch<'a> {
     pub entries: &'a [Entry],
     pub rows: &'a [Cubic],
     pub width: u32,
-    /// From one row of `placed` to the next: the entries, rounded up to [`MAX_LANES`].
+    /// From one hash row of `placed` to the next: the entries, rounded up to [`MAX_LANES`].
     pub stride: usize,
     pub placed: &'a mut [Placed],
 }
@@ -33,13 +33,13 @@ pub fn mix(mut x: u64) -> u64 {
     x ^ (x >> MIX_LAST_SHIFT)
 }
 
-/// Places the job's entries. `multiply` gives the low and high halves of each lane's carry-less product.
+/// Places the batch's entries. `multiply` gives the low and high halves of each lane's carry-less product.
 #[inline(always)]
-pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, job: Job, multiply: impl Fn(V, V) -> [V; 2]) {
-    if job.entries.len() <= V::LEN {
-        in_blocks::<S, V, 1>(simd, job, multiply)
+pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, batch: HashBatch, multiply: impl Fn(V, V) -> [V; 2]) {
+    if batch.entries.len() <= V::LEN {
+        in_blocks::<S, V, 1>(simd, batch, multiply)
     } else {
-        in_blocks::<S, V, 8>(simd, job, multiply)
+        in_blocks::<S, V, 8>(simd, batch, multiply)
     }
 }
 
@@ -47,12 +47,12 @@ pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, job: Job, multip
 #[inline(always)]
 fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
     simd: S,
-    job: Job,
+    batch: HashBatch,
     multiply: impl Fn(V, V) -> [V; 2],
 ) {
     let zeros = [V::splat(simd, 0); VECTORS];
     let (mut xs, mut squares, mut cubes, mut values) = (zeros, zeros, zeros, zeros);
-    for (block, entries) in job.entries.chunks(VECTORS * V::LEN).enumerate() {
+    for (block, entries) in batch.entries.chunks(VECTORS * V::LEN).enumerate() {
         let count = entries.len().div_ceil(V::LEN);
         for (i, entries) in entries.chunks(V::LEN).enumerate() {
             (xs[i], values[i]) = load_mixed(simd, entries);
@@ -63,13 +63,13 @@ fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
         for i in 0..count {
             cubes[i] = reduce(multiply(squares[i], xs[i]));
         }
-        for (row, &[c0, c1, c2, c3]) in job.rows.iter().enumerate() {
-            let placed = &mut job.placed[row * job.stride + block * VECTORS * V::LEN..][..count * V::LEN];
+        for (row, &[c0, c1, c2, c3]) in batch.rows.iter().enumerate() {
+            let placed = &mut batch.placed[row * batch.stride + block * VECTORS * V::LEN..][..count * V::LEN];
             for (i, placed) in bytemuck::cast_slice_mut(placed).chunks_exact_mut(2 * V::LEN).enumerate() {
                 let [low, high] = multiply(xs[i] ^ c1, squares[i] ^ c2);
                 let [cubic_low, cubic_high] = multiply(cubes[i], V::splat(simd, c3));
                 let hash = reduce([low ^ cubic_low, high ^ cubic_high]) ^ c0;
-                let buckets = ((hash >> 32) * u64::from(job.width)) >> 32;
+                let buckets = ((hash >> 32) * u64::from(batch.width)) >> 32;
                 let (first, second) = buckets.interleave(values[i] ^ (hash << 63));
                 first.store_slice(&mut placed[..V::LEN]);
                 second.store_slice(&mut placed[V::LEN..]);

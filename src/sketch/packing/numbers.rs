@@ -12,7 +12,7 @@ use super::column::{self, Column, OutlierSpace};
 use super::wire::Wire;
 use crate::sketch::{Buffer, Error, Host, Result};
 
-/// The integers stay below 2^50 in magnitude, so that with their bias they fit in a [`carrier`].
+/// The integers stay below 2^50 in magnitude, so that with their bias they fit in a [`magic_number`].
 const INTEGER_BITS: i16 = 50;
 
 /// The exponents of the largest magnitude for which no step below over- or underflows.
@@ -50,12 +50,12 @@ impl<'a> Numbers<'a> {
         mut visit: impl FnMut(T, f64x8<S>),
     ) {
         // Raw floats need nothing added to their bits, and nothing taken from their values.
-        let (carrier, unit) = self.unit.map_or((0.0, 0.0), |unit| (carrier(unit), unit));
-        let zero_point = carrier + unit * self.column.bias() as f64;
+        let (magic_number, unit) = self.unit.map_or((0.0, 0.0), |unit| (magic_number(unit), unit));
+        let zero_point = magic_number + unit * self.column.bias() as f64;
         self.column.zip(
             simd,
             start,
-            carrier.to_bits(),
+            magic_number.to_bits(),
             items,
             #[inline(always)]
             |item, carried| visit(item, carried.bitcast::<f64x8<S>>() - zero_point),
@@ -100,7 +100,7 @@ pub fn put<H: Host>(numbers: &mut [f64], out: &mut Buffer<u8, H>) -> Result<()> 
 }
 
 /// A float whose last bit is worth `unit`, with room on both sides: adding to its bits adds units to it.
-fn carrier(unit: f64) -> f64 {
+fn magic_number(unit: f64) -> f64 {
     1.5 * (1_u64 << 52) as f64 * unit
 }
 
@@ -113,13 +113,13 @@ fn to_words<S: Simd>(_: S, numbers: &mut [f64]) -> Result<Option<i16>> {
     }
     let top_exponent = (largest >> 52) as i16 - 1023;
     if largest == 0 || TOP_EXPONENTS.contains(&top_exponent) {
-        // Adding the carrier rounds to the finest unit that fits, and leaves the integer in the mantissa.
+        // Adding the magic number rounds to the finest unit that fits, and leaves the integer in the mantissa.
         let finest = if largest == 0 { 0 } else { top_exponent + 1 - INTEGER_BITS };
-        let carrier = carrier(power_of_two(finest));
-        let units = |number: f64| (number + carrier).to_bits().wrapping_sub(carrier.to_bits()) as i64;
+        let magic_number = magic_number(power_of_two(finest));
+        let units = |number: f64| (number + magic_number).to_bits().wrapping_sub(magic_number.to_bits()) as i64;
         let (mut rounded_off, mut any) = (0, 0);
         for &number in &*numbers {
-            rounded_off |= (number + carrier - carrier - number).abs().to_bits();
+            rounded_off |= (number + magic_number - magic_number - number).abs().to_bits();
             any |= units(number);
         }
         if rounded_off == 0 {

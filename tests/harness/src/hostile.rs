@@ -1,7 +1,7 @@
 //! Damaged and hand-made sketches, and what must hold for them. The fuzzer and the seeded tests share this.
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Entry, Error, Estimator, Frame, Heap, Mode, Result, Scale, Sketch, algebra, key};
+use ams::sketch::{Config, Entry, Error, Estimator, Heap, Mode, Result, Scale, Sketch, algebra, key};
 
 use crate::data::Random;
 use crate::sketches::{Stored, builder, shape};
@@ -9,7 +9,7 @@ use crate::sketches::{Stored, builder, shape};
 /// Small sketches that between them use every part of the format.
 pub fn specimens() -> Vec<Stored> {
     let mut random = Random::new(1);
-    let mut specimens = vec![Stored::of(Sketch::empty(Frame::default(), Heap))];
+    let mut specimens = vec![Stored::of(Sketch::empty(Config::default(), Heap))];
     for (mode, keys) in [(Mode::Plain, 3), (Mode::Skim, 30), (Mode::Plain, 400), (Mode::Skim, 400)] {
         for unit in [1.0, -0.25, 0.1, 1e-300] {
             let heavy_tailed =
@@ -57,7 +57,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
     let b = &half.view();
 
     let mut estimator = Estimator::new(Heap);
-    let key_type = a.frame.key_type.unwrap_or("number");
+    let key_type = a.config.key_type.unwrap_or("number");
     let cosine = estimator.cosine(a, b).map(|cosine| cosine.unwrap_or(0.0));
     let bounds = estimator.dot_bounds(a, b, 0.9).inspect(|b| assert!(b.lower <= b.estimate && b.estimate <= b.upper));
     for number in [
@@ -87,7 +87,7 @@ pub fn exercise(bytes: &[u8]) -> bool {
             format::validate(&stored.0, Heap).expect("what an operation writes is valid");
         }
     }
-    if a.frame.shape().cells() <= 1 << 16 {
+    if a.config.shape().cells() <= 1 << 16 {
         unless_overflow(algebra::embedding(a, Heap));
     }
     true

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Buffer, Builder, Entry, Estimator, Frame, Heap, Mode, Result, Shape, Sketch, View};
+use ams::sketch::{Buffer, Builder, Config, Entry, Estimator, Heap, Mode, Result, Shape, Sketch, View};
 
 pub fn shape(width: usize, depth: usize) -> Shape {
     Shape::new(width as i64, depth as i64).unwrap()
 }
 
 pub fn builder(mode: Mode, shape: Shape, seed: i64, rows: &[Entry]) -> Builder<Heap> {
-    let mut builder = Builder::new(mode, Frame::new(shape, seed, "number"), Heap);
+    let mut builder = Builder::new(mode, Config::new(shape, seed, "number"), Heap);
     rows.iter().for_each(|&row| builder.add(row).unwrap());
     builder
 }
@@ -21,7 +21,7 @@ pub fn combined(workers: impl IntoIterator<Item = Builder<Heap>>) -> Stored {
     for mut worker in workers {
         let mut state = Buffer::new_in(Heap);
         worker.serialize(&mut state).unwrap();
-        let leader = leader.get_or_insert_with(|| Builder::new(worker.mode(), Frame::default(), Heap));
+        let leader = leader.get_or_insert_with(|| Builder::new(worker.mode(), Config::default(), Heap));
         leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
     }
     Stored::of(leader.expect("there is a worker").into_sketch())
@@ -29,7 +29,7 @@ pub fn combined(workers: impl IntoIterator<Item = Builder<Heap>>) -> Stored {
 
 /// The state of `sum` over these sketches.
 pub fn summing<'a>(parts: impl IntoIterator<Item = &'a Stored>) -> Builder<Heap> {
-    let mut sum = Builder::new(Mode::Merge, Frame::default(), Heap);
+    let mut sum = Builder::new(Mode::Merge, Config::default(), Heap);
     parts.into_iter().for_each(|part| part.with(|part| sum.add_sketch(part)).unwrap());
     sum
 }

@@ -55,7 +55,7 @@ impl<'a> Column<'a> {
             return Err(Error::Malformed("a column's header is out of range"));
         }
         let bits = if layout.bits <= MAX_NARROW_FIELD { outer_bits + u32::from(layout.bits) + 1 } else { u64::BITS };
-        let mut packed = Packed { layout, len, fields: input, bitmap: &[], excesses: &[] };
+        let mut packed = Packed { layout, len, fields: input, bitmap: &[], outlier_addends: &[] };
         input.split_off(..layout.field_bytes(len)).ok_or(CUT_SHORT)?;
         if !layout.has_outliers {
             return Ok(Self { packed, is_narrow: bits <= NARROW_BIAS.ilog2() });
@@ -65,12 +65,12 @@ impl<'a> Column<'a> {
         let count = count_ones(input.split_off(..len.div_ceil(8)).ok_or(CUT_SHORT)?);
         let highs = Column::take_nested(input, count, nesting + 1, bits, spare, own)?;
         let vectors = count.div_ceil(if highs.is_narrow { 16 } else { 8 });
-        let excesses = scratch(own, 8 * (vectors + 1));
+        let outlier_addends = scratch(own, 8 * (vectors + 1));
         dispatch!(Level::new(), simd => match highs.is_narrow {
-            true => read_excesses::<_, u32x16<_>>(simd, &highs, layout, &mut excesses[..8 * vectors]),
-            false => read_excesses::<_, u64x8<_>>(simd, &highs, layout, &mut excesses[..8 * vectors]),
+            true => read_outlier_addends::<_, u32x16<_>>(simd, &highs, layout, &mut outlier_addends[..8 * vectors]),
+            false => read_outlier_addends::<_, u64x8<_>>(simd, &highs, layout, &mut outlier_addends[..8 * vectors]),
         });
-        packed.excesses = excesses;
+        packed.outlier_addends = outlier_addends;
         Ok(Self { packed, is_narrow: highs.is_narrow })
     }
 
@@ -92,7 +92,7 @@ impl<'a> Column<'a> {
         mut visit: impl FnMut(T, u64x8<S>),
     ) {
         let (len, high_halves) = (items.len(), u32x16::repeat(simd, base >> 32));
-        // SAFETY: `take` made the excesses for these lanes, and read a header after the bitmap.
+        // SAFETY: `take` made the outlier_addends for these lanes, and read a header after the bitmap.
         // There is at least one item for each vector.
         unsafe {
             if self.is_narrow {
@@ -127,12 +127,12 @@ impl<'a> Column<'a> {
 
 /// Turns high parts into what they add to the fields of the `outer` column.
 #[simd]
-fn read_excesses<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: Layout, out: &mut [u64]) {
+fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: Layout, out: &mut [u64]) {
     assert_eq!(highs.is_narrow, V::BITS == u32::BITS);
     let [bias, one, signed] =
         [V::repeat(simd, highs.packed.layout.bias()), V::repeat(simd, 1), V::repeat(simd, outer.signed.into())];
     let mut places = bytemuck::cast_slice_mut(out).chunks_exact_mut(V::LEN);
-    // SAFETY: `take` made the column's own excesses for these lanes, and read a header after its bitmap.
+    // SAFETY: `take` made the column's own outlier_addends for these lanes, and read a header after its bitmap.
     unsafe {
         highs.packed.unpack(
             simd,

@@ -1,11 +1,11 @@
-//! The loop that every read of a column runs: fields into lanes, plus the outliers' excesses.
+//! The loop that every read of a column runs: fields into lanes, plus what the outliers add to theirs.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16, u8x64};
 use fearless_simd_macros::simd;
 
 use super::Layout;
-use crate::sketch::lanes::{Lanes, Mover};
+use crate::sketch::lanes::{LaneMover, Lanes};
 
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
@@ -16,7 +16,7 @@ pub struct Packed<'a> {
     /// If there are outliers, this goes on for at least three bytes past the bitmap.
     pub bitmap: &'a [u8],
     /// What each mark in the bitmap adds to its field, a lane each, and then a spare vector.
-    pub excesses: &'a [u64],
+    pub outlier_addends: &'a [u64],
 }
 
 impl Packed<'_> {
@@ -25,7 +25,7 @@ impl Packed<'_> {
     /// `base` must have no bit in common with a field. Lanes past the column's end hold nothing of meaning.
     ///
     /// # Safety
-    /// `bitmap` and `excesses` must be as long as their comments say, for lanes of this length.
+    /// `bitmap` and `outlier_addends` must be as long as their comments say, for lanes of this length.
     #[inline(always)]
     pub unsafe fn unpack<S: Simd, V: Lanes<S>>(
         &self,
@@ -72,7 +72,7 @@ impl Packed<'_> {
         let lane_bytes =
             (first_bytes * V::repeat(simd, 0x0101_0101_0101_0101) + V::repeat(simd, 0x0706_0504_0302_0100)).to_bytes();
 
-        let (mover, excesses) = (Mover::new(simd), bytemuck::cast_slice(self.excesses));
+        let (mover, outlier_addends) = (LaneMover::new(simd), bytemuck::cast_slice(self.outlier_addends));
         let (mut marks_at, mut passed) = (start / 8, if OUTLIERS { self.outliers_before(start) } else { 0 });
 
         // Windows that would reach past the end of the sketch come from a padded copy.
@@ -90,11 +90,14 @@ impl Packed<'_> {
                 let mut integers = ((V::from_bytes(words) >> shifts) & mask) | base;
                 if OUTLIERS {
                     // SAFETY: by the assertion this vector starts within the bitmap, and only marks in it were passed.
-                    let (marks, next_excesses) = unsafe {
+                    let (marks, next_addends) = unsafe {
                         let marks = self.bitmap.as_ptr().add(marks_at).cast::<u32>().read_unaligned();
-                        (marks >> (start % 8) & ((1 << V::LEN) - 1), excesses.get_unchecked(passed..passed + V::LEN))
+                        (
+                            marks >> (start % 8) & ((1 << V::LEN) - 1),
+                            outlier_addends.get_unchecked(passed..passed + V::LEN),
+                        )
                     };
-                    integers += mover.expand(V::from_slice(simd, next_excesses), marks);
+                    integers += mover.expand(V::from_slice(simd, next_addends), marks);
                     passed += marks.count_ones() as usize;
                     marks_at += V::LEN / 8;
                 }

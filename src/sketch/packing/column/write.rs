@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::Layout;
 use super::layout::{MIN_LEN_FOR_OUTLIERS, length, longer_than};
 use crate::sketch::host::{append_zeros, zeroed};
-use crate::sketch::lanes::Mover;
+use crate::sketch::lanes::LaneMover;
 use crate::sketch::packing::Wire;
 use crate::sketch::{Buffer, Host};
 
@@ -126,7 +126,7 @@ impl BitWriter<'_> {
 /// Moves the marked values' high parts to the front, and counts them.
 #[inline(always)]
 fn gather_high_parts<S: Simd>(simd: S, layout: Layout, values: &mut [u64], bitmap: &[u8]) -> usize {
-    let (mover, mut count) = (Mover::new(simd), 0);
+    let (mover, mut count) = (LaneMover::new(simd), 0);
     for (start, &marks) in (0..).step_by(8).zip(bitmap) {
         let group = match values.get(start..start + 8) {
             Some(group) => u64x8::from_slice(simd, group),

@@ -1,25 +1,25 @@
-//! What two sketches must agree on before they can meet.
+//! What two sketches must agree on before they can be combined.
 
 use super::host::collect;
 use super::{Buffer, Error, Host, Result, Shape};
 
 /// Shape, seed and key type. An empty sketch may leave any of them open, and
-/// takes them from whatever it meets.
+/// takes them from whatever it is combined with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Frame<'a> {
+pub struct Config<'a> {
     pub shape: Option<Shape>,
     pub seed: Option<i64>,
     pub key_type: Option<&'a str>,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> Config<'a> {
     pub fn new(shape: Shape, seed: i64, key_type: &'a str) -> Self {
         Self { shape: Some(shape), seed: Some(seed), key_type: Some(key_type) }
     }
 
-    /// The frame of a result to which both sides contribute.
+    /// The config of a result to which both sides contribute.
     #[inline(always)]
-    pub fn meet(self, other: Self) -> Result<Self> {
+    pub fn combine(self, other: Self) -> Result<Self> {
         Ok(Self {
             shape: agree(self.shape, other.shape, Error::ShapeMismatch)?,
             seed: agree(self.seed, other.seed, Error::SeedMismatch)?,
@@ -27,10 +27,10 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// The frame in which to add or look up a key, with defaults for what is open.
+    /// The config in which to add or look up a key, with defaults for what is open.
     #[inline(always)]
     pub fn for_key(self, key_type: &'a str) -> Result<Self> {
-        self.meet(Self::new(self.shape(), self.seed(), key_type))
+        self.combine(Self::new(self.shape(), self.seed(), key_type))
     }
 
     pub fn shape(self) -> Shape {
@@ -50,23 +50,23 @@ fn agree<T: PartialEq + Copy>(a: Option<T>, b: Option<T>, mismatch: impl Fn(T, T
     }
 }
 
-/// A [`Frame`] that holds its key type in the host's memory.
-pub(super) struct OwnedFrame<H: Host> {
+/// A [`Config`] that holds its key type in the host's memory.
+pub(super) struct OwnedConfig<H: Host> {
     shape: Option<Shape>,
     seed: Option<i64>,
     key_type: Option<Buffer<u8, H>>,
 }
 
-impl<H: Host> OwnedFrame<H> {
-    pub fn new(frame: Frame, host: H) -> Self {
-        let key_type = frame.key_type.map(|name| collect(name.bytes(), host));
-        Self { shape: frame.shape, seed: frame.seed, key_type }
+impl<H: Host> OwnedConfig<H> {
+    pub fn new(config: Config, host: H) -> Self {
+        let key_type = config.key_type.map(|name| collect(name.bytes(), host));
+        Self { shape: config.shape, seed: config.seed, key_type }
     }
 
     #[inline]
-    pub fn get(&self) -> Frame<'_> {
+    pub fn get(&self) -> Config<'_> {
         // SAFETY: `new` copied these bytes from a `str`, and nothing changes them.
         let key_type = self.key_type.as_deref().map(|name| unsafe { str::from_utf8_unchecked(name) });
-        Frame { shape: self.shape, seed: self.seed, key_type }
+        Config { shape: self.shape, seed: self.seed, key_type }
     }
 }
