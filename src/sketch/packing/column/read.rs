@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch, u32x16, u64x8};
 use fearless_simd_macros::simd;
 
 use super::Layout;
-use super::unpack::{Packed, count_ones};
+use super::unpack::{BITMAP_SLACK, Packed, count_ones};
 use crate::sketch::host::scratch;
 use crate::sketch::lanes::Lanes;
 use crate::sketch::packing::{CUT_SHORT, Wire};
@@ -63,6 +63,7 @@ impl<'a> Column<'a> {
 
         packed.bitmap = input;
         let count = count_ones(input.split_off(..len.div_ceil(8)).ok_or(CUT_SHORT)?);
+        input.get(..BITMAP_SLACK).ok_or(CUT_SHORT)?;
         let highs = Column::take_nested(input, count, nesting + 1, bits, spare, own)?;
         let vectors = count.div_ceil(if highs.is_narrow { 16 } else { 8 });
         let outlier_addends = scratch(own, 8 * (vectors + 1));
@@ -92,7 +93,7 @@ impl<'a> Column<'a> {
         mut visit: impl FnMut(T, u64x8<S>),
     ) {
         let (len, high_halves) = (items.len(), u32x16::repeat(simd, base >> 32));
-        // SAFETY: `take` made the outlier_addends for these lanes, and read a header after the bitmap.
+        // SAFETY: `take` made the outliers' addends for these lanes.
         // There is at least one item for each vector.
         unsafe {
             if self.is_narrow {
@@ -132,7 +133,7 @@ fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: La
     let [bias, one, signed] =
         [V::repeat(simd, highs.packed.layout.bias()), V::repeat(simd, 1), V::repeat(simd, outer.signed.into())];
     let mut places = bytemuck::cast_slice_mut(out).chunks_exact_mut(V::LEN);
-    // SAFETY: `take` made the column's own outlier_addends for these lanes, and read a header after its bitmap.
+    // SAFETY: `take` made the addends of the column's own outliers for these lanes.
     unsafe {
         highs.packed.unpack(
             simd,

@@ -7,13 +7,16 @@ use fearless_simd_macros::simd;
 use super::Layout;
 use crate::sketch::lanes::{LaneMover, Lanes};
 
+/// Marks are loaded four bytes at a time, from any byte of the bitmap.
+pub const BITMAP_SLACK: usize = size_of::<u32>() - 1;
+
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
     pub layout: Layout,
     pub len: usize,
     /// It runs on to the end of the sketch, so that loads seldom need padding.
     pub fields: &'a [u8],
-    /// If there are outliers, this goes on for at least three bytes past the bitmap.
+    /// If there are outliers, this goes on for at least [`BITMAP_SLACK`] bytes past the bitmap.
     pub bitmap: &'a [u8],
     /// What each mark in the bitmap adds to its field, a lane each, and then a spare vector.
     pub outlier_addends: &'a [u64],
@@ -25,7 +28,7 @@ impl Packed<'_> {
     /// `base` must have no bit in common with a field. Lanes past the column's end hold nothing of meaning.
     ///
     /// # Safety
-    /// `bitmap` and `outlier_addends` must be as long as their comments say, for lanes of this length.
+    /// `outlier_addends` must be as long as its comment says, for lanes of this length.
     #[inline(always)]
     pub unsafe fn unpack<S: Simd, V: Lanes<S>>(
         &self,
@@ -60,6 +63,7 @@ impl Packed<'_> {
     ) {
         let Some(last) = vectors.checked_sub(1) else { return };
         assert!(start + last * V::LEN < self.len);
+        assert!(!OUTLIERS || self.len.div_ceil(8) + BITMAP_SLACK <= self.bitmap.len());
 
         // A vector's fields take whole bytes, so each lane finds its field at the same place every time.
         let (bits, mask, base) =
@@ -89,7 +93,8 @@ impl Packed<'_> {
                 };
                 let mut integers = ((V::from_bytes(words) >> shifts) & mask) | base;
                 if OUTLIERS {
-                    // SAFETY: by the assertion this vector starts within the bitmap, and only marks in it were passed.
+                    // SAFETY: by the assertions this load starts within the bitmap and ends within its slack.
+                    // Only marks in the bitmap were passed.
                     let (marks, next_addends) = unsafe {
                         let marks = self.bitmap.as_ptr().add(marks_at).cast::<u32>().read_unaligned();
                         (
