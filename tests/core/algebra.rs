@@ -45,6 +45,26 @@ proptest! {
     }
 
     #[test]
+    fn every_way_of_adding_rows_gives_the_same_bytes(mode in modes(), shape in shapes(), rows in rows(), step in 1..300_usize) {
+        let (mut tried, mut batched, mut refusals) = (builder(mode, shape, SEED, &[]), builder(mode, shape, SEED, &[]), 0);
+        for &row in &rows {
+            assert!(!tried.try_add(Entry { value: f64::NAN, ..row }, Scale::ZERO) && !tried.try_add(row, Scale::new(1).unwrap()));
+            if !tried.try_add(row, Scale::ZERO) {
+                refusals += 1;
+                tried.add(row).unwrap();
+            }
+        }
+        assert!(refusals <= 3 + rows.len() / 16, "nearly every row takes the quick way");
+        for batch in rows.chunks(step) {
+            batched.add_batch(&[batch, &[Entry { key: 1, value: f64::INFINITY }]].concat()).unwrap_err();
+            batched.add_batch(batch).unwrap();
+        }
+        for builder in [tried, batched] {
+            assert_eq!(Stored::of(builder.into_sketch()), Stored::build(mode, shape, SEED, &rows));
+        }
+    }
+
+    #[test]
     fn finishing_leaves_the_state_alone(mode in modes(), shape in shapes(), rows in rows(), step in 1..200_usize) {
         let mut window = builder(mode, shape, SEED, &[]);
         for chunk in rows.chunks(step) {

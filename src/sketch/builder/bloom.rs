@@ -52,6 +52,7 @@ impl<H: Host> BloomFilter<H> {
             let places = words.iter().zip(&bits).take(rows.len()).rev();
             places.fold(0, |marks, (&word, &bits)| 2 * marks + u64::from(filter.words[word] & bits == bits))
         }
+        assert!(rows.len() <= BATCH);
         const _: () = assert!(BATCH <= u64::BITS as usize, "a batch's marks fit in a word");
         dispatch!(Level::new(), simd => may_contain_mask(simd, self, rows))
     }

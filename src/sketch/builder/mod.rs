@@ -27,6 +27,7 @@ use super::hash::BATCH;
 use super::host::collect;
 use super::{Buffer, Config, Entry, Host, Result, Scale, Shape, Sketch};
 
+/// Which keys a builder keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     /// Exact while the keys are few, and then the plain linear sketch.
@@ -49,7 +50,7 @@ impl Mode {
 
 /// The state of an aggregate. Its memory grows with the keys seen, up to a bound set by the shape.
 pub struct Builder<H: Host> {
-    /// Rows wait here to be hashed in a batch. A tiny group never gets further.
+    /// Rows wait here to be hashed, at most [`BATCH`] of them. A tiny group never gets further.
     pending: Buffer<Entry, H>,
     kept: SumTable<H>,
     overflow: Option<Box<Overflow<H>, H>>,
@@ -81,13 +82,14 @@ impl<H: Host> Overflow<H> {
 }
 
 impl<H: Host> Builder<H> {
-    /// Rows may be added only once the config is complete.
+    /// An empty builder. Rows may be added only if the config is complete.
     pub fn new(mode: Mode, config: Config, host: H) -> Self {
         let config = OwnedConfig::new(config, host);
         let (pending, kept) = (Buffer::new_in(host), SumTable::new(host));
         Self { pending, kept, overflow: None, config, mode, skimmed: mode == Mode::Skim, scale: Scale::ZERO }
     }
 
+    /// The shape, seed and key type so far.
     pub fn config(&self) -> Config<'_> {
         self.config.get()
     }
@@ -97,13 +99,14 @@ impl<H: Host> Builder<H> {
     #[must_use]
     pub fn try_add(&mut self, Entry { key, value }: Entry, scale: Scale) -> bool {
         let Some(factor) = scale.factor_to(self.scale) else { return false };
-        let fits = self.pending.len() < self.pending.capacity() && value.is_finite();
+        let fits = self.pending.len() < self.pending.capacity().min(BATCH) && value.is_finite();
         if fits {
             self.pending.push(Entry { key, value: value * factor });
         }
         fits
     }
 
+    /// Adds a row. Its value must be finite.
     #[inline]
     pub fn add(&mut self, entry: Entry) -> Result<()> {
         self.add_decimal(entry, Scale::ZERO)
@@ -114,6 +117,30 @@ impl<H: Host> Builder<H> {
     pub fn add_decimal(&mut self, Entry { key, value }: Entry, scale: Scale) -> Result<()> {
         let value = finite_input("value", value)? * self.adopt_scale(scale);
         self.push(Entry { key, value });
+        Ok(())
+    }
+
+    /// Adds rows just as [`Self::add`] would one by one, but faster. If a value is not finite, none is added.
+    pub fn add_batch(&mut self, mut entries: &[Entry]) -> Result<()> {
+        // Testing them all with no branch runs in vectors.
+        if !entries.iter().fold(true, |all, entry| all & entry.value.is_finite()) {
+            entries.iter().try_for_each(|entry| finite_input("value", entry.value).map(drop))?;
+        }
+        let factor = self.scale.units_in_one();
+        while !entries.is_empty() {
+            if self.pending.len() >= BATCH {
+                self.flush();
+            }
+            let start = self.pending.len();
+            let (next, rest) = entries.split_at(entries.len().min(BATCH - start));
+            self.pending.reserve(next.len());
+            self.pending.spare_capacity_mut().iter_mut().zip(next).for_each(|(place, &Entry { key, value })| {
+                place.write(Entry { key, value: value * factor });
+            });
+            // SAFETY: so many more were just written. `extend` would check the capacity for each.
+            unsafe { self.pending.set_len(start + next.len()) };
+            entries = rest;
+        }
         Ok(())
     }
 
@@ -161,7 +188,7 @@ impl<H: Host> Builder<H> {
         if len >= BATCH {
             self.flush();
         } else if len == self.pending.capacity() {
-            self.pending.reserve_exact((3 * len).max(4));
+            self.pending.reserve_exact((4 * len).clamp(4, BATCH) - len);
         }
         self.pending.push(entry);
     }
