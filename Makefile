@@ -73,6 +73,7 @@ psql: setup
 	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo -- psql
 
 test: setup
+	@$(CARGO) test --locked --doc
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
 
 test-upgrade: setup $(RELEASED_LIBRARY)

@@ -8,14 +8,17 @@ use super::kept::KeptBuffers;
 use super::scale::divides_by_ten;
 use super::{Buffer, Builder, Config, Entry, Error, Host, Mode, Result, Scale, Shape, Sketch, View};
 
+/// The sketch of the rows of both.
 pub fn add<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
     change_copy(a, a.config, host, |sum| sum.add_sketch(b))
 }
 
+/// The sketch of the rows of `a`, less those of `b`.
 pub fn subtract<H: Host>(a: &View, b: &View, host: H) -> Result<Sketch<H>> {
     change_copy(a, a.config, host, |difference| difference.subtract_sketch(b))
 }
 
+/// Adds one row, whose value is a number of the scale's units.
 pub fn add_row<H: Host>(a: &View, key_type: &str, row: Entry, scale: Scale, host: H) -> Result<Sketch<H>> {
     change_copy(a, a.config.for_key(key_type)?, host, |sum| sum.add_decimal(row, scale))
 }
@@ -32,6 +35,7 @@ fn change_copy<H: Host>(
     Ok(builder.into_sketch())
 }
 
+/// Multiplies every value.
 pub fn multiply<H: Host>(a: &View, factor: f64, host: H) -> Result<Sketch<H>> {
     let (mut factor, mut scale) = (finite_input("factor", factor)?, a.scale);
     // Tens move the decimal point instead, which cannot take the units past 2^53.
@@ -41,6 +45,7 @@ pub fn multiply<H: Host>(a: &View, factor: f64, host: H) -> Result<Sketch<H>> {
     Ok(map(&View { scale, ..*a }, |value| value * factor, host))
 }
 
+/// Divides every value.
 pub fn divide<H: Host>(a: &View, divisor: f64, host: H) -> Result<Sketch<H>> {
     if finite_input("divisor", divisor)? == 0.0 {
         return Err(Error::DivisionByZero);
@@ -127,7 +132,7 @@ pub(super) fn power_of_two_at_most(magnitude: f64) -> f64 {
     f64::from_bits(if bits > MANTISSA { bits & !MANTISSA } else { 1 << bits.ilog2() })
 }
 
-/// The cells of the plain linear sketch: every kept key spilled. They are at the sketch's scale.
+/// The counters as they would be with every kept key spilled, at the sketch's scale.
 pub fn all_counters<H: Host>(a: &View, host: H) -> Buffer<f64, H> {
     let mut counters = match &a.counters {
         Some(counters) => Counters::copy_of(counters, a.config, host),

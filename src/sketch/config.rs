@@ -7,12 +7,16 @@ use super::{Buffer, Error, Host, Result, Shape};
 /// takes them from whatever it is combined with.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Config<'a> {
+    /// The width and depth.
     pub shape: Option<Shape>,
+    /// Picks the hash functions.
     pub seed: Option<i64>,
+    /// One of the names in [`key_type`](super::key_type).
     pub key_type: Option<&'a str>,
 }
 
 impl<'a> Config<'a> {
+    /// A config that leaves nothing open.
     pub fn new(shape: Shape, seed: i64, key_type: &'a str) -> Self {
         Self { shape: Some(shape), seed: Some(seed), key_type: Some(key_type) }
     }
@@ -33,10 +37,12 @@ impl<'a> Config<'a> {
         self.combine(Self::new(self.shape(), self.seed(), key_type))
     }
 
+    /// The shape, or the default if it is open.
     pub fn shape(self) -> Shape {
         self.shape.unwrap_or_default()
     }
 
+    /// The seed, or 0 if it is open.
     pub fn seed(self) -> i64 {
         self.seed.unwrap_or_default()
     }

@@ -17,6 +17,7 @@ impl Host for Heap {
     fn check_interrupts(self) {}
 }
 
+/// A vector in the host's memory.
 pub type Buffer<T, H> = allocator_api2::vec::Vec<T, H>;
 
 /// The first `len` places of a reused buffer. They hold whatever was left there.
@@ -43,7 +44,8 @@ pub(super) fn zeroed<T: Copy + Default, H: Host>(len: usize, host: H) -> Buffer<
     buffer
 }
 
-pub(super) fn collect<T, H: Host>(items: impl IntoIterator<Item = T>, host: H) -> Buffer<T, H> {
+/// Collects the items into a buffer in the host's memory.
+pub fn collect<T, H: Host>(items: impl IntoIterator<Item = T>, host: H) -> Buffer<T, H> {
     let mut buffer = Buffer::new_in(host);
     buffer.extend(items);
     host.check_interrupts();

@@ -2,34 +2,42 @@
 
 use super::{Buffer, Host};
 
-/// A row of input, or a key with the sum of its rows. [`super::key`] makes keys.
+/// A row of input, or a key with the sum of its rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Entry {
+    /// The key, as [`super::key`] makes it.
     pub key: u64,
+    /// Its value.
     pub value: f64,
 }
 
 /// Keys in ascending order, each with its whole value.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Kept<'a> {
+    /// The keys, ascending as unsigned integers.
     pub keys: &'a [u64],
+    /// Their values, at the sketch's scale.
     pub values: &'a [f64],
 }
 
 impl Kept<'_> {
+    /// How many keys there are.
     pub fn len(self) -> usize {
         self.keys.len()
     }
 
+    /// Whether there are none.
     pub fn is_empty(self) -> bool {
         self.keys.is_empty()
     }
 
+    /// A key's value, if it is kept.
     pub fn get(self, key: u64) -> Option<f64> {
         self.keys.binary_search(&key).ok().map(|index| self.values[index])
     }
 
+    /// The keys with their values, in order.
     pub fn entries(self) -> impl Iterator<Item = Entry> {
         self.keys.iter().zip(self.values).map(|(&key, &value)| Entry { key, value })
     }

@@ -87,6 +87,7 @@ pub fn interval(months: i32, days: i32, microseconds: i64) -> u64 {
     i64::try_from(length).map_or_else(|_| Chain::new().then(length as u64).then((length >> 64) as u64).key(), integer)
 }
 
+/// A hardware address, as a big-endian integer.
 pub fn macaddr(address: [u8; 6]) -> u64 {
     address.iter().fold(0, |key, &byte| key << 8 | u64::from(byte))
 }
@@ -99,16 +100,22 @@ pub fn inet(address: &[u8], mask_bits: u8) -> u64 {
 /// A JSON value whose parts are already keys.
 #[derive(Debug, Clone, Copy)]
 pub enum Json {
+    /// `null`.
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// A number's key.
     Number(u64),
+    /// A string's key.
     String(u64),
     /// The chain of its elements.
     Array(Chain),
+    /// Its members.
     Object(Members),
 }
 
 impl Json {
+    /// The key of the value.
     #[inline]
     pub fn key(self) -> u64 {
         let (kind, content) = match self {
@@ -129,6 +136,7 @@ impl Json {
 pub struct Members(u64);
 
 impl Members {
+    /// Adds a member by the keys of its name and its value.
     #[inline]
     pub fn with(self, name: u64, value: u64) -> Self {
         Self(self.0.wrapping_add(Chain::new().then(name).then(value).key()))
@@ -141,6 +149,7 @@ impl Members {
 pub struct Chain(u64);
 
 impl Chain {
+    /// A chain of no parts.
     pub fn new() -> Self {
         Self::default()
     }
@@ -151,16 +160,19 @@ impl Chain {
         dimensions.fold(start, |chain, (len, lower)| chain.then(integer(len.into())).then(integer(lower.into())))
     }
 
+    /// Appends a part by its key.
     #[inline]
     pub fn then(self, key: u64) -> Self {
         Self(bytes(&(u128::from(key) << 64 | u128::from(self.0)).to_le_bytes()))
     }
 
+    /// Appends a part that is null.
     #[inline]
     pub fn then_null(self) -> Self {
         Self(bytes(&self.0.to_le_bytes()))
     }
 
+    /// The key of the parts so far.
     pub fn key(self) -> u64 {
         self.0
     }

@@ -13,10 +13,14 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The most counters in a hash row.
     pub const MAX_WIDTH: usize = 1 << 24;
+    /// The most hash rows.
     pub const MAX_DEPTH: usize = 31;
+    /// The most counters in all.
     pub const MAX_CELLS: usize = 1 << 25;
 
+    /// Checks a width and a depth against the limits.
     pub fn new(width: i64, depth: i64) -> Result<Self> {
         let fits = |value, limit: usize| (1..=limit as i64).contains(&value);
         if fits(width, Self::MAX_WIDTH) && fits(depth, Self::MAX_DEPTH) && fits(width * depth, Self::MAX_CELLS) {
@@ -26,14 +30,17 @@ impl Shape {
         }
     }
 
+    /// The counters in each hash row. More make the error smaller.
     pub fn width(self) -> usize {
         self.width as usize
     }
 
+    /// The number of hash rows. More make a large error rarer.
     pub fn depth(self) -> usize {
         self.depth as usize
     }
 
+    /// The number of counters in all.
     pub fn cells(self) -> usize {
         self.width() * self.depth()
     }

@@ -10,11 +10,13 @@ use super::{Config, Host, Kept, Result, Scale};
 /// A sketch to read, over stored bytes or over a [`Sketch`].
 #[derive(Clone, Copy)]
 pub struct View<'a> {
+    /// The shape, seed and key type.
     pub config: Config<'a>,
     /// Whether a merge that leaves too many keys keeps the heaviest, rather than none.
     pub skimmed: bool,
     /// The scale of the kept values and of the counters.
     pub scale: Scale,
+    /// The keys that are stored exactly.
     pub kept: Kept<'a>,
     pub(super) counters: Option<CounterView<'a>>,
 }
@@ -47,11 +49,13 @@ pub struct Sketch<H: Host> {
 }
 
 impl<H: Host> Sketch<H> {
+    /// The sketch of no rows.
     pub fn empty(config: Config, host: H) -> Self {
         let config = OwnedConfig::new(config, host);
         Self { config, skimmed: false, scale: Scale::ZERO, kept: KeptBuffers::new(host), counters: None }
     }
 
+    /// Copies a sketch into the host's memory.
     pub fn copy_of(view: &View, host: H) -> Self {
         Self {
             config: OwnedConfig::new(view.config, host),
@@ -76,6 +80,7 @@ impl<H: Host> Sketch<H> {
         }
     }
 
+    /// Borrows it for reading.
     #[inline(always)]
     pub fn view(&self) -> View<'_> {
         View {

@@ -166,3 +166,10 @@ fn a_repeated_argument_is_not_fetched_again() {
     db.run("SELECT sum(ams_get(s, i) + ams_dot(s, ams_add(ams_empty(), i))) FROM t, generate_series(1, 1000) i");
     assert!((1..30).contains(&(db.get::<i64>(toast_reads) - before)));
 }
+
+#[test]
+fn the_rust_example_shows_the_bytes_that_the_server_gives() {
+    let source = include_str!("../../src/sketch/mod.rs");
+    let (query, rest) = source.split_once("//! // SELECT").unwrap().1.split_once('\n').unwrap();
+    assert_eq!(database().text(&format!("SELECT {query}")), format!(r"\x{}", rest.split('"').nth(1).unwrap()));
+}

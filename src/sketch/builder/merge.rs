@@ -9,10 +9,12 @@ use crate::sketch::hash::BATCH;
 use crate::sketch::{Entry, Host, Result, Sketch, View};
 
 impl<H: Host> Builder<H> {
+    /// Adds the rows of a sketch.
     pub fn add_sketch(&mut self, other: &View) -> Result<()> {
         self.merge(other, 1.0, None, None)
     }
 
+    /// Subtracts the rows of a sketch.
     pub fn subtract_sketch(&mut self, other: &View) -> Result<()> {
         self.merge(other, -1.0, None, None)
     }
@@ -23,6 +25,7 @@ impl<H: Host> Builder<H> {
         self.merge(&sketch.view(), 1.0, other.late().map(|late| &late.spilled), other.recovery())
     }
 
+    /// The mode that it was made with.
     pub fn mode(&self) -> Mode {
         self.mode
     }

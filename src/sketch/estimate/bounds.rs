@@ -7,14 +7,20 @@ use crate::sketch::error::finite_result;
 use crate::sketch::kept::KeptBuffers;
 use crate::sketch::{Host, Result, View, sizing};
 
+/// An estimate, and an interval that holds the truth with a stated confidence.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bounds {
+    /// The best guess.
     pub estimate: f64,
+    /// The lower end of the interval.
     pub lower: f64,
+    /// The upper end of the interval.
     pub upper: f64,
 }
 
 impl<H: Host> Estimator<H> {
+    /// The inner product, with bounds.
+    ///
     /// By Chebyshev's inequality for each hash row. Gaussian intervals are narrower, but fail on heavy keys.
     pub fn dot_bounds(&mut self, a: &View, b: &View, confidence: f64) -> Result<Bounds> {
         let pair = Pair::new(a, b, &mut self.splitter)?;

@@ -28,6 +28,7 @@ pub struct Estimator<H: Host> {
 }
 
 impl<H: Host> Estimator<H> {
+    /// An estimator with no memory yet.
     pub fn new(host: H) -> Self {
         Self {
             splitter: Splitter::new(host),
@@ -37,12 +38,14 @@ impl<H: Host> Estimator<H> {
         }
     }
 
+    /// The inner product.
     pub fn dot(&mut self, a: &View, b: &View) -> Result<f64> {
         let pair = Pair::new(a, b, &mut self.splitter)?;
         let units = pair.shared_dot() + pair.remaining_dot(&mut self.spaces).unwrap_or(0.0);
         finite_result("inner product", units / pair.units_in_one())
     }
 
+    /// The L2 norm.
     pub fn norm(&mut self, a: &View) -> Result<f64> {
         Ok(norm(a, &mut self.spaces[0])? / a.scale.units_in_one())
     }
@@ -75,7 +78,7 @@ impl<H: Host> Estimator<H> {
         finite_result("distance", distance)
     }
 
-    /// None if either vector is zero.
+    /// The cosine of the angle between the vectors, or none if either is zero.
     pub fn cosine(&mut self, a: &View, b: &View) -> Result<Option<f64>> {
         let (cosine, in_range) = Pair::new(a, b, &mut self.splitter)?.cosine(&mut self.spaces);
         if !in_range {

@@ -64,18 +64,23 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 
 /// What the header alone tells.
 pub struct Summary<'a> {
+    /// The shape, seed and key type.
     pub config: Config<'a>,
+    /// Whether it keeps its heaviest keys.
     pub skimmed: bool,
+    /// How many keys it keeps.
     pub kept_keys: usize,
     counted_total: Option<f64>,
     extensions: Extensions,
 }
 
 impl<'a> Summary<'a> {
+    /// Reads the header of a stored sketch.
     pub fn of(mut bytes: &'a [u8]) -> Result<Self> {
         Self::take(&mut bytes)
     }
 
+    /// Whether it has no counters.
     pub fn is_exact(&self) -> bool {
         self.counted_total.is_none()
     }
@@ -104,6 +109,7 @@ pub struct Decoder<H: Host> {
 }
 
 impl<H: Host> Decoder<H> {
+    /// A decoder with no memory yet.
     pub fn new(host: H) -> Self {
         Self { kept: KeptBuffers::new(host), outliers: OutlierSpace::new(host) }
     }
@@ -144,7 +150,7 @@ pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
     let has_content = summary.kept_keys > 0 || !summary.is_exact() || summary.skimmed;
     let each_needs_the_next = [has_content, key_type.is_some(), seed.is_some(), shape.is_some()];
     require(each_needs_the_next.is_sorted(), "it lacks a shape, seed or key type")?;
-    require(key_type.is_none_or(is_key_type), "its key type is not one")?;
+    require(key_type.is_none_or(super::key_type::is_valid), "its key type is not one")?;
     require(summary.kept_keys <= summary.config.shape().kept_limit(), "it keeps too many keys")?;
     require(summary.skimmed || summary.is_exact() || summary.kept_keys == 0, "it keeps keys but is not skimmed")?;
 
@@ -158,6 +164,16 @@ pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
     require(canonical[..] == *bytes, "it is not in canonical form")
 }
 
-fn is_key_type(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase() || b"(),[]".contains(&byte))
+impl<H: Host> Sketch<H> {
+    /// The stored form, which is what casting an `ams_sketch` to `bytea` gives.
+    pub fn into_bytes(self) -> Result<Buffer<u8, H>> {
+        let mut bytes = Buffer::new_in(*self.kept.keys.allocator());
+        encode(self, &mut bytes).map(|()| bytes)
+    }
+
+    /// Checks a stored sketch and unpacks it. A [`Decoder`] is faster for bytes that are known to be good.
+    pub fn from_bytes(bytes: &[u8], host: H) -> Result<Self> {
+        validate(bytes, host)?;
+        Ok(Self::copy_of(&Decoder::new(host).open(bytes)?, host))
+    }
 }

@@ -39,10 +39,12 @@ impl Kernel {
         paths.into_iter().flatten().map(Self)
     }
 
+    /// The fastest path that this CPU has.
     pub fn fastest() -> Self {
         Self::available().next().unwrap_or(Self(Path::Portable))
     }
 
+    /// The instruction set that it uses.
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

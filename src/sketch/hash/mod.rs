@@ -31,11 +31,14 @@ pub struct Hasher<H: Host> {
 #[derive(Debug, Clone, Copy, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Placed {
+    /// The counter's index in its hash row.
     pub bucket: usize,
+    /// The value, times the key's sign in that hash row.
     pub value: f64,
 }
 
 impl<H: Host> Hasher<H> {
+    /// Derives the functions from the seed.
     pub fn new(shape: Shape, seed: i64, host: H) -> Self {
         // Hash rows draw in turn, so dropping the last ones leaves the others as they were.
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
@@ -49,14 +52,17 @@ impl<H: Host> Hasher<H> {
         Self { kernel, ..self }
     }
 
+    /// The shape that it hashes to.
     pub fn shape(&self) -> Shape {
         self.shape
     }
 
+    /// The seed that it came from.
     pub fn seed(&self) -> i64 {
         self.seed
     }
 
+    /// Hashes each entry's key for every hash row.
     #[inline(always)]
     pub fn place(&mut self, entries: &[Entry]) -> Placement<'_> {
         let stride = entries.len().next_multiple_of(MAX_LANES);
@@ -85,16 +91,18 @@ pub struct Placement<'a> {
 }
 
 impl Placement<'_> {
+    /// Whether there were no entries.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// In the order of the entries.
+    /// Where they land in one hash row, in the order of the entries.
     #[inline]
     pub fn row(&self, row: usize) -> &[Placed] {
         &self.placed[row * self.stride..][..self.len]
     }
 
+    /// Adds their values to one hash row's counters.
     #[inline]
     pub fn add_to(&self, row: usize, cells: &mut [f64]) {
         self.row(row).iter().for_each(|placed| cells[placed.bucket] += placed.value);

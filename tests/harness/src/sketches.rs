@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ams::sketch::format::{self, Decoder};
+use ams::sketch::format::Decoder;
 use ams::sketch::{Buffer, Builder, Config, Entry, Estimator, Heap, Mode, Result, Shape, Sketch, View};
 
 pub fn shape(width: usize, depth: usize) -> Shape {
@@ -48,9 +48,7 @@ impl Stored {
     }
 
     pub fn encode(sketch: Sketch<Heap>) -> Result<Self> {
-        let mut out = Buffer::new_in(Heap);
-        format::encode(sketch, &mut out)?;
-        Ok(Self(out.to_vec()))
+        Ok(Self(sketch.into_bytes()?.to_vec()))
     }
 
     pub fn with<T>(&self, read: impl FnOnce(&View) -> T) -> T {
