@@ -5,6 +5,7 @@
 
 use std::alloc::Layout;
 use std::ffi::{c_int, c_void};
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::sync::atomic::{Ordering, compiler_fence};
 
@@ -27,24 +28,29 @@ const CACHE_LINE: usize = 64;
 /// Smaller chunks are rounded up to a power of two, so padding them could double them.
 const LARGEST_SMALL_CHUNK: usize = 8192;
 
+/// A memory context that is neither reset nor deleted for `'memory`.
 #[derive(Clone, Copy)]
-pub struct Context(pg_sys::MemoryContext);
+pub struct Context<'memory>(pg_sys::MemoryContext, PhantomData<&'memory ()>);
 
-impl Context {
-    /// Lasts at least until the caller is done with this call's result.
-    pub fn current() -> Self {
-        // SAFETY: a backend has one thread.
-        Self(unsafe { pg_sys::CurrentMemoryContext })
+impl<'memory> Context<'memory> {
+    /// # Safety
+    /// The context must last, and not be reset, for `'memory`.
+    pub unsafe fn new(context: pg_sys::MemoryContext) -> Self {
+        Self(context, PhantomData)
     }
 
+    /// The context that PostgreSQL allocates in just now.
+    ///
     /// # Safety
-    /// The context must outlive every use of what is allocated in it.
-    pub unsafe fn new(context: pg_sys::MemoryContext) -> Self {
-        Self(context)
+    /// As for [`Self::new`].
+    #[inline(always)]
+    pub unsafe fn current() -> Self {
+        // SAFETY: as the caller promises. A backend has one thread.
+        unsafe { Self::new(pg_sys::CurrentMemoryContext) }
     }
 
     /// Gives the value to the context. Its destructor never runs.
-    pub fn keep<T>(self, value: T) -> &'static mut T {
+    pub fn leak<T>(self, value: T) -> &'memory mut T {
         Box::leak(Box::new_in(value, self))
     }
 
@@ -79,7 +85,7 @@ fn padded_alignment(layout: Layout) -> Option<usize> {
 }
 
 // SAFETY: chunks stay put until they are freed or their context ends, and copies share the context.
-unsafe impl Allocator for Context {
+unsafe impl Allocator for Context<'_> {
     #[inline]
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
         let padding = padded_alignment(layout);
@@ -107,11 +113,17 @@ unsafe impl Allocator for Context {
     }
 }
 
-impl Host for Context {
+impl Host for Context<'_> {
     #[inline]
     fn check_interrupts(self) {
-        // A signal handler sets the flag, and pgrx's read of it is not volatile, so a loop could read it just once.
-        compiler_fence(Ordering::SeqCst);
-        pgrx::check_for_interrupts!();
+        check_interrupts();
     }
+}
+
+/// Raises an error if the statement has been cancelled.
+#[inline]
+pub fn check_interrupts() {
+    // A signal handler sets the flag, and pgrx's read of it is not volatile, so a loop could read it just once.
+    compiler_fence(Ordering::SeqCst);
+    pgrx::check_for_interrupts!();
 }

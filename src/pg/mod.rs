@@ -1,20 +1,14 @@
-//! The glue. Each SQL function decodes its arguments, calls the core and encodes the result.
+//! The glue between PostgreSQL and the core. Each SQL function decodes its arguments, calls the core and encodes the result.
 //!
-//! `sql/` declares the functions by hand, and the types there are what makes reading datums sound.
+//! Datums and memory carry the lifetime of what owns them, so that safe code cannot keep either for too long.
 
 mod aggregate;
-mod array;
-mod cache;
 mod call;
+mod datum;
 mod error;
 mod functions;
-mod guard;
 mod key;
-mod list;
 mod memory;
-mod numeric;
-mod record;
-mod varlena;
 
 pgrx::pg_module_magic!(name);
 

@@ -13,6 +13,7 @@ mod money;
 mod resources;
 mod rows;
 mod security;
+mod signatures;
 
 use std::sync::LazyLock;
 

@@ -7,47 +7,47 @@
 use std::ptr::null_mut;
 
 use pgrx::is_a;
-use pgrx::pg_sys::{self, Datum, Node, NodeTag};
+use pgrx::pg_sys::{self, Node, NodeTag};
 
-use super::step::WIDTH_ARGUMENT;
-use crate::pg::call::{Argument, export};
+use super::row::WIDTH_ARGUMENT;
+use crate::pg::call::{Argument, Internal, export};
+use crate::pg::datum::list;
 use crate::pg::error::Result;
 use crate::pg::functions::shape_of_modifier;
-use crate::pg::list;
 use crate::sketch::{Mode, Shape};
 
 /// Stands in for a shape that is not known until the query runs. At the default `work_mem`, one such state is
 /// too large for a hash table, so groups of any real shape are held one or two at a time.
 const ASSUMED_SHAPE: (i64, i64) = (1 << 18, 5);
 
-fn ams_agg_support(request: Datum) -> Result<Datum> {
+fn ams_agg_support(request: Internal) -> Result<Internal> {
     support(Mode::Plain, request)
 }
 
-fn ams_skim_agg_support(request: Datum) -> Result<Datum> {
+fn ams_skim_agg_support(request: Internal) -> Result<Internal> {
     support(Mode::Skim, request)
 }
 
-fn ams_sum_support(request: Datum) -> Result<Datum> {
+fn ams_sum_support(request: Internal) -> Result<Internal> {
     support(Mode::Merge, request)
 }
 
 export!(ams_agg_support, ams_skim_agg_support, ams_sum_support);
 
 /// Returns a null pointer, which leaves every answer to the function's declaration.
-fn support(mode: Mode, request: Datum) -> Result<Datum> {
+fn support(mode: Mode, request: Internal) -> Result<Internal> {
     let assumed = Shape::new(ASSUMED_SHAPE.0, ASSUMED_SHAPE.1)?;
-    let request = request.cast_mut_ptr::<Node>();
+    let request = request.0.cast_mut_ptr::<Node>();
     // SAFETY: a support function is passed a node. Its `root` is null or the query being planned, whose
     // lists hold what `pathnodes.h` says they do.
     unsafe {
         if !is_a(request, NodeTag::T_SupportRequestCost) {
-            return Ok(Datum::null());
+            return Ok(Internal::NULL);
         }
         let pg_sys::SupportRequestCost { root, funcid, node, .. } = *request.cast();
         // A node would be a call in some expression, not an aggregate.
         if root.is_null() || !node.is_null() {
-            return Ok(Datum::null());
+            return Ok(Internal::NULL);
         }
         let states = list::pointers::<pg_sys::AggTransInfo>((*root).aggtransinfos);
         for state in states.filter(|&state| (*state).transfn_oid == funcid) {
@@ -63,7 +63,7 @@ fn support(mode: Mode, request: Datum) -> Result<Datum> {
             (*state).aggtransspace = bytes.try_into().unwrap_or(i32::MAX);
         }
     }
-    Ok(Datum::null())
+    Ok(Internal::NULL)
 }
 
 /// Tiny groups are faster to hash than to sort. But the estimate of their rows may be wrong, so it is trusted only so far.

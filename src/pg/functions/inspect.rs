@@ -1,37 +1,37 @@
 //! What a sketch is made of.
 
-use pgrx::pg_sys::Datum;
-
 use super::with_view;
-use crate::pg::array;
-use crate::pg::call::{Returned, export};
+use crate::pg::call::{Record, RecordType, export};
+use crate::pg::datum::array::RealArray;
+use crate::pg::datum::varlena::StoredSketch;
 use crate::pg::error::Result;
-use crate::pg::record::ResultType;
-use crate::pg::varlena::Varlena;
+use crate::pg::memory::Context;
 use crate::sketch::algebra;
 use crate::sketch::format::Summary;
 
-fn ams_info(result: &mut ResultType, a: Varlena) -> Result<Datum> {
+/// Width, depth, seed, key type, kept keys, whether it is exact, and bytes.
+type Info = (Option<i32>, Option<i32>, Option<i64>, Option<String>, i32, bool, i32);
+
+fn ams_info<'site>(record: &mut RecordType<'site>, a: StoredSketch) -> Result<Record<'site, Info>> {
     let summary = Summary::of(a.bytes())?;
-    let fields = [
-        summary.config.shape.map(|shape| shape.width() as i32).into_datum()?,
-        summary.config.shape.map(|shape| shape.depth() as i32).into_datum()?,
-        summary.config.seed.into_datum()?,
-        summary.config.key_type.into_datum()?,
-        (summary.kept_keys as i32).into_datum()?,
-        summary.is_exact().into_datum()?,
-        (a.bytes().len() as i32).into_datum()?,
-    ];
-    // SAFETY: these are the function's OUT parameters.
-    Ok(unsafe { result.row(fields) })
+    let info = (
+        summary.config.shape.map(|shape| shape.width() as i32),
+        summary.config.shape.map(|shape| shape.depth() as i32),
+        summary.config.seed,
+        summary.config.key_type.map(String::from),
+        summary.kept_keys as i32,
+        summary.is_exact(),
+        a.bytes().len() as i32,
+    );
+    Ok(Record(*record, info))
 }
 
-fn ams_total(a: Varlena) -> Result<f64> {
-    with_view(&a, |a, _| a.total())
+fn ams_total(memory: Context, a: StoredSketch) -> Result<f64> {
+    with_view(&a, memory, |a| a.total())
 }
 
-fn ams_embedding(a: Varlena) -> Result<Datum> {
-    array::of_reals(&with_view(&a, algebra::embedding)?)
+fn ams_embedding<'call>(memory: Context<'call>, a: StoredSketch) -> Result<RealArray<'call>> {
+    RealArray::new(&with_view(&a, memory, |a| algebra::embedding(a, memory))?, memory)
 }
 
 export!(ams_info, ams_total, ams_embedding);

@@ -2,22 +2,22 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::{self, Oid};
 use pgrx::{PgSqlErrorCode, PgTryBuilder};
 
-use super::modifier::conform;
-use crate::pg::call::export;
+use super::modifier::ams_conform;
+use crate::pg::call::{CText, Internal, export};
+use crate::pg::datum::varlena::{self, Bytea, StoredSketch};
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
-use crate::pg::varlena::{self, Varlena};
 use crate::sketch::{Buffer, append_zeros, format};
 
 const PREFIX: &[u8] = br"\x";
 
-fn ams_in(text: &CStr, _type: Datum, modifier: i32) -> Result<Option<Datum>> {
+fn ams_in<'call>(memory: Context<'call>, text: &CStr, _type: Oid, modifier: i32) -> Result<StoredSketch<'call>> {
     let text = text.to_bytes();
     let [b'\\', b'x' | b'X', digits @ ..] = text.trim_ascii() else { return Err(Failure::NoHexPrefix) };
-    let sketch = varlena::build(digits.len() / 2, |out| {
+    let sketch = varlena::build(digits.len() / 2, memory, |out| {
         let start = out.len();
         let len = decode_hex(digits, append_zeros(out, digits.len() / 2)).ok_or_else(|| {
             let stray = digits.iter().position(|byte| !byte.is_ascii_hexdigit() && !b" \t\r\n".contains(byte));
@@ -25,10 +25,9 @@ fn ams_in(text: &CStr, _type: Datum, modifier: i32) -> Result<Option<Datum>> {
             stray.map_or(Failure::OddHex, |index| Failure::NotHex(skipped + index + 1))
         })?;
         out.truncate(start + len);
-        format::validate(&out[start..], Context::current()).map_err(Failure::Text)
+        format::validate(&out[start..], memory).map_err(Failure::Text)
     })?;
-    // SAFETY: it was just built.
-    conform(&unsafe { Varlena::new(sketch) }, modifier)
+    ams_conform(memory, StoredSketch(sketch), modifier)
 }
 
 /// Reads digits as `bytea` does, with white space between the pairs. Returns how many bytes they made.
@@ -47,33 +46,38 @@ fn decode_hex(digits: &[u8], out: &mut [u8]) -> Option<usize> {
 }
 
 /// Always hex, whatever `bytea_output` says.
-fn ams_out(sketch: Varlena) -> Result<Datum> {
+fn ams_out<'call>(memory: Context<'call>, sketch: StoredSketch) -> Result<CText<'call>> {
     let bytes = sketch.bytes();
     let len = PREFIX.len() + 2 * bytes.len();
-    let mut text = Buffer::with_capacity_in(len + 1, Context::current());
+    let mut text = Buffer::with_capacity_in(len + 1, memory);
     text.extend_from_slice(PREFIX);
-    text.resize(len + 1, 0);
+    text.resize(len, 0);
     const_hex::encode_to_slice(bytes, &mut text[PREFIX.len()..len]).expect("there are two digits for each byte");
-    Ok(text.leak().as_ptr().into())
+    Ok(CText(text))
 }
 
-fn ams_receive(message: pg_sys::StringInfo, _type: Datum, modifier: i32) -> Result<Option<Datum>> {
-    // SAFETY: the message holds this one value, and that many of its bytes are unread.
+fn ams_receive<'call>(
+    memory: Context<'call>,
+    message: Internal,
+    _type: Oid,
+    modifier: i32,
+) -> Result<StoredSketch<'call>> {
+    let message = message.0.cast_mut_ptr::<pg_sys::StringInfoData>();
+    // SAFETY: a receive function is passed a message that holds this one value, with that many bytes unread.
     let bytes = unsafe {
         let len = (*message).len - (*message).cursor;
         std::slice::from_raw_parts(pg_sys::pq_getmsgbytes(message, len).cast(), len as usize)
     };
-    // SAFETY: it was just built.
-    conform(&unsafe { Varlena::new(validated_copy(bytes)?) }, modifier)
+    ams_conform(memory, validated_copy(bytes, memory)?, modifier)
 }
 
-fn ams_from_bytea(bytes: Varlena) -> Result<Datum> {
-    validated_copy(bytes.bytes())
+fn ams_from_bytea<'call>(memory: Context<'call>, bytes: Bytea) -> Result<StoredSketch<'call>> {
+    validated_copy(bytes.bytes(), memory)
 }
 
-fn validated_copy(bytes: &[u8]) -> Result<Datum> {
-    format::validate(bytes, Context::current())?;
-    varlena::concat(&[bytes])
+fn validated_copy<'call>(bytes: &[u8], memory: Context<'call>) -> Result<StoredSketch<'call>> {
+    format::validate(bytes, memory)?;
+    varlena::concat(&[bytes], memory).map(StoredSketch)
 }
 
 export!(ams_in, ams_out, ams_receive, ams_from_bytea);

@@ -5,25 +5,30 @@ mod create;
 mod estimate;
 mod inspect;
 mod io;
+mod key_argument;
 mod modifier;
+mod sketch_cache;
 
 pub use self::modifier::shape_of_modifier;
+use super::datum::varlena::StoredSketch;
 use super::error::Result;
 use super::memory::Context;
-use super::varlena::Varlena;
 use crate::sketch::View;
 use crate::sketch::format::Decoder;
 
-/// Opens a sketch for one use. Functions that may meet the same one again and again use a cache instead.
-fn with_view<T>(sketch: &Varlena, read: impl FnOnce(&View, Context) -> crate::sketch::Result<T>) -> Result<T> {
-    let context = Context::current();
-    Ok(read(&Decoder::new(context).open(sketch.bytes())?, context)?)
+/// Opens a sketch for one use. Functions that may be given the same one again and again use a cache instead.
+fn with_view<T>(
+    sketch: &StoredSketch,
+    memory: Context,
+    read: impl FnOnce(&View) -> crate::sketch::Result<T>,
+) -> Result<T> {
+    Ok(read(&Decoder::new(memory).open(sketch.bytes())?)?)
 }
 
 fn with_views<T>(
-    a: &Varlena,
-    b: &Varlena,
-    read: impl FnOnce(&View, &View, Context) -> crate::sketch::Result<T>,
+    [a, b]: [&StoredSketch; 2],
+    memory: Context,
+    read: impl FnOnce(&View, &View) -> crate::sketch::Result<T>,
 ) -> Result<T> {
-    with_view(a, |a, context| read(a, &Decoder::new(context).open(b.bytes())?, context))
+    with_view(a, memory, |a| read(a, &Decoder::new(memory).open(b.bytes())?))
 }

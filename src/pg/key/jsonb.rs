@@ -5,9 +5,8 @@
 use pgrx::pg_sys;
 
 use super::encoding::Encoding;
-use crate::pg::memory::Context;
-use crate::pg::numeric::Numeric;
-use crate::sketch::Host;
+use crate::pg::datum::numeric::Numeric;
+use crate::pg::memory::check_interrupts;
 use crate::sketch::key::{Chain, Json, Members};
 
 // A container's header.
@@ -75,7 +74,7 @@ impl Walk {
 
     fn value(self, (kind, bytes): Child) -> Option<u64> {
         if self.may_raise {
-            Context::current().check_interrupts();
+            check_interrupts();
         }
         let value = match kind {
             STRING => Json::String(self.string(bytes?)?),

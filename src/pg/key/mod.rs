@@ -1,4 +1,4 @@
-//! From a datum of any supported type to a key, and to the name of its kind.
+//! From a datum of any supported type to a key, and to the name of its key type.
 
 mod encoding;
 mod jsonb;
@@ -7,43 +7,30 @@ mod row;
 mod scalar;
 
 use allocator_api2::boxed::Box;
-use pgrx::pg_sys::{self, Datum, NullableDatum, Oid};
-pub use scalar::NUMBER;
+use pgrx::pg_sys::{self, Datum, Oid};
 
 use self::row::{RowReader, RowType};
-use self::scalar::Scalar;
-use super::array::{Array, Storage};
-use super::call::{Call, Parameter, Site};
+pub use self::scalar::Scalar;
+use super::datum::array::Array;
+use super::datum::storage::Storage;
 use super::error::Result;
-use super::memory::Context;
+use super::memory::{Context, check_interrupts};
 use crate::sketch::key::Chain;
-use crate::sketch::{Buffer, Host};
+use crate::sketch::{Buffer, key_type};
 
-/// The key follows a sketch or an aggregate's state in every function that takes one.
+/// The key follows the state in a transition function.
 pub const KEY_ARGUMENT: usize = 1;
-
-type Name = Buffer<u8, Context>;
-
-/// The argument that a [`KeyReader`] reads.
-pub struct KeyArgument(NullableDatum);
-
-impl Parameter for KeyArgument {
-    #[inline(always)]
-    unsafe fn take(call: Call, next: &mut usize) -> Result<Self> {
-        *next += 1;
-        Ok(Self(call.arguments()[KEY_ARGUMENT]))
-    }
-}
 
 pub struct Key<'a> {
     pub key: u64,
     pub key_type: &'a str,
 }
 
-/// Reads a call's key argument. Its type is looked up once.
-pub struct KeyReader {
-    reader: Reader,
-    name: Name,
+/// Reads keys of one SQL type.
+pub struct KeyReader<'memory> {
+    reader: Reader<'memory>,
+    /// The key type of the last row or array.
+    name: Buffer<u8, Context<'memory>>,
     progress: Progress,
 }
 
@@ -55,82 +42,83 @@ pub struct Progress {
     renamed: bool,
 }
 
-impl Site for KeyReader {
-    fn new(call: Call, context: Context) -> Result<Self> {
-        let reader = Reader::new(call.argument_type(KEY_ARGUMENT), call.collation(), context)?;
-        Ok(Self { reader, name: Name::new_in(context), progress: Progress { key_number: 0, renamed: true } })
-    }
+/// What tells a fast path how to read keys of the same key type as an earlier one.
+#[derive(Clone, Copy)]
+pub enum KeyFormat {
+    Scalar(Scalar),
+    Row(RowType),
 }
 
-impl KeyReader {
-    /// A way to read keys of the same type as the last, which stays valid as long as this site does.
-    pub fn shortcut(&mut self) -> Option<KeyShortcut> {
-        match &mut self.reader {
-            Reader::Scalar(scalar, _) => Some(KeyShortcut::Scalar(*scalar)),
-            Reader::Row(row) => Some(KeyShortcut::Row(row.row_type()?, &raw mut **row)),
+impl<'memory> KeyReader<'memory> {
+    pub fn new(type_oid: Oid, collation: Oid, memory: Context<'memory>) -> Result<Self> {
+        let reader = Reader::new(type_oid, collation, memory)?;
+        Ok(Self { reader, name: Buffer::new_in(memory), progress: Progress { key_number: 0, renamed: true } })
+    }
+
+    /// The format of the last key, if a fast path can read such keys.
+    pub fn format(&self) -> Option<KeyFormat> {
+        match &self.reader {
+            Reader::Scalar(scalar, _) => Some(KeyFormat::Scalar(*scalar)),
+            Reader::Row(row) => row.row_type().map(KeyFormat::Row),
             Reader::Array(..) => None,
         }
     }
 
-    /// None for a key that no join would match: null, or a row such as `(a, b)` with a null field.
+    /// None for a key that no join would match: a row such as `(a, b)` with a null field.
+    ///
+    /// # Safety
+    /// The datum must be of the type that this was made for.
     #[inline]
-    pub fn read(&mut self, KeyArgument(argument): KeyArgument) -> Result<Option<Key<'_>>> {
-        if argument.isnull {
-            return Ok(None);
-        }
+    pub unsafe fn read(&mut self, datum: Datum) -> Result<Option<Key<'_>>> {
         self.progress.key_number += 1;
-        // SAFETY: a site serves one place in a query, where the argument's type is fixed.
+        // SAFETY: as the caller promises.
         let key = unsafe {
             match &mut self.reader {
-                Reader::Scalar(scalar, key_type) => return Ok(Some(Key { key: scalar.key(argument.value), key_type })),
-                Reader::Row(row) => match row.key(argument.value, &mut self.progress)? {
+                Reader::Scalar(scalar, key_type) => return Ok(Some(Key { key: scalar.key(datum), key_type })),
+                Reader::Row(row) => match row.key(datum, &mut self.progress)? {
                     (_, true) => return Ok(None),
                     (key, false) => key,
                 },
-                array => array.key(argument.value, &mut self.progress)?,
+                array => array.key(datum, &mut self.progress)?,
             }
         };
         if self.progress.renamed {
             self.name.clear();
-            self.reader.write_name(&mut self.name, self.progress.key_number)?;
+            self.name.extend(self.reader.key_type(self.progress.key_number)?.bytes());
             self.progress.renamed = false;
         }
-        // SAFETY: `write_name` writes only ASCII.
-        Ok(Some(Key { key, key_type: unsafe { str::from_utf8_unchecked(&self.name) } }))
+        Ok(Some(Key { key, key_type: self.last_key_type() }))
     }
-}
 
-#[derive(Clone, Copy)]
-pub enum KeyShortcut {
-    Scalar(Scalar),
-    Row(RowType, *mut RowReader),
-}
-
-impl KeyShortcut {
-    /// The key, if it is simple to read. Never raises an error.
-    ///
-    /// # Safety
-    /// The datum must be the key argument at the site that this came from.
-    #[inline(always)]
-    pub unsafe fn try_key(self, datum: Datum) -> Option<u64> {
-        // SAFETY: as the caller promises. A site serves one call at a time.
-        unsafe {
-            match self {
-                Self::Scalar(scalar) => scalar.try_key(datum),
-                Self::Row(row_type, reader) => (*reader).try_key(row_type, datum),
-            }
+    /// The key type of the last key that was read.
+    pub fn last_key_type(&self) -> &str {
+        match self.reader {
+            Reader::Scalar(_, key_type) => key_type,
+            // SAFETY: `read` copied these bytes from a `String`.
+            _ => unsafe { str::from_utf8_unchecked(&self.name) },
         }
     }
+
+    /// The key of a row of this type, if it is simple to read. Never raises an error.
+    ///
+    /// # Safety
+    /// As for [`Self::read`].
+    #[inline(always)]
+    pub unsafe fn try_row_key(&mut self, row_type: RowType, datum: Datum) -> Option<u64> {
+        let Reader::Row(row) = &mut self.reader else { return None };
+        // SAFETY: as the caller promises.
+        unsafe { row.try_key(row_type, datum) }
+    }
 }
 
-enum Reader {
+enum Reader<'memory> {
     Scalar(Scalar, &'static str),
-    Array(Storage, Box<Reader, Context>),
-    Row(Box<RowReader, Context>),
+    Array(Storage, Box<Self, Context<'memory>>),
+    Row(Box<RowReader<'memory>, Context<'memory>>),
 }
 
-impl Reader {
-    fn new(type_oid: Oid, collation: Oid, context: Context) -> Result<Self> {
+impl<'memory> Reader<'memory> {
+    fn new(type_oid: Oid, collation: Oid, context: Context<'memory>) -> Result<Self> {
         // SAFETY: these only look up a type, or raise an error.
         let (base, element, is_row) = unsafe {
             pg_sys::check_stack_depth();
@@ -164,7 +152,7 @@ impl Reader {
                     }
                     let mut chain = Chain::array(array.dimensions());
                     for part in array.elements(*storage) {
-                        Context::current().check_interrupts();
+                        check_interrupts();
                         chain = element.extend(chain, part, progress)?;
                     }
                     Ok(chain.key())
@@ -210,15 +198,11 @@ impl Reader {
         }
     }
 
-    fn write_name(&self, name: &mut Name, key_number: u64) -> Result<()> {
+    fn key_type(&self, key_number: u64) -> Result<String> {
         match self {
-            Self::Scalar(_, kind) => name.extend(kind.bytes()),
-            Self::Row(row) => row.write_name(name, key_number)?,
-            Self::Array(_, element) => {
-                element.write_name(name, key_number)?;
-                name.extend(*b"[]");
-            }
+            Self::Scalar(_, name) => Ok(String::from(*name)),
+            Self::Row(row) => row.key_type(key_number),
+            Self::Array(_, element) => Ok(key_type::array(&element.key_type(key_number)?)),
         }
-        Ok(())
     }
 }

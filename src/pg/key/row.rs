@@ -5,11 +5,11 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{PgTupleDesc, heap_tuple_header_get_type_id, heap_tuple_header_get_typmod};
 
-use super::{Name, Progress, Reader};
+use super::{Progress, Reader};
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
-use crate::sketch::Buffer;
 use crate::sketch::key::Chain;
+use crate::sketch::{Buffer, key_type};
 
 /// `heap_deform_tuple` raises no error for a row that has all its columns, and pgrx's guard would cost as much as it does.
 #[inline(always)]
@@ -31,17 +31,17 @@ unsafe fn deform_unguarded(
     unsafe { heap_deform_tuple(tuple, description, values, nulls) }
 }
 
-pub struct RowReader {
+pub struct RowReader<'memory> {
     /// Unknown for an anonymous record, until the first one comes.
-    layout: Option<Layout>,
+    layout: Option<Layout<'memory>>,
     type_oid: Oid,
     /// The number of the last key that had a row here.
     last_key: u64,
-    context: Context,
+    context: Context<'memory>,
 }
 
-impl RowReader {
-    pub fn new(type_oid: Oid, context: Context) -> Result<Self> {
+impl<'memory> RowReader<'memory> {
+    pub fn new(type_oid: Oid, context: Context<'memory>) -> Result<Self> {
         let layout = (type_oid != pg_sys::RECORDOID).then(|| Layout::new((type_oid, -1), context)).transpose()?;
         Ok(Self { layout, type_oid, last_key: 0, context })
     }
@@ -70,7 +70,7 @@ impl RowReader {
     /// As [`Reader::note_absent`].
     pub fn note_absent(&mut self, progress: &mut Progress) -> Result<()> {
         if self.is_record() {
-            // `write_name` then checks that another part of this key tells the fields.
+            // `key_type` then checks that another part of this key tells the fields.
             progress.renamed = true;
             return Ok(());
         }
@@ -79,7 +79,7 @@ impl RowReader {
     }
 
     #[inline]
-    fn layout_of(&mut self, row_type: RowType, progress: &mut Progress) -> Result<&mut Layout> {
+    fn layout_of(&mut self, row_type: RowType, progress: &mut Progress) -> Result<&mut Layout<'memory>> {
         if !self.layout.as_ref().is_some_and(|layout| layout.describes(row_type)) {
             progress.renamed = true;
             self.layout = Some(Layout::new(row_type, self.context)?);
@@ -113,16 +113,11 @@ impl RowReader {
         }
     }
 
-    pub fn write_name(&self, name: &mut Name, key_number: u64) -> Result<()> {
+    pub fn key_type(&self, key_number: u64) -> Result<String> {
         // A record's fields are not taken from an earlier key, or the result would depend on the order of rows.
         let layout = self.layout.as_ref().filter(|_| !self.is_record() || self.last_key == key_number);
-        name.push(b'(');
-        for (index, (_, field)) in layout.ok_or(Failure::UnknownFields)?.fields.iter().enumerate() {
-            name.extend((index > 0).then_some(b','));
-            field.write_name(name, key_number)?;
-        }
-        name.push(b')');
-        Ok(())
+        let fields = layout.ok_or(Failure::UnknownFields)?.fields.iter().map(|(_, field)| field.key_type(key_number));
+        Ok(key_type::row(&fields.collect::<Result<Vec<_>>>()?))
     }
 }
 
@@ -145,7 +140,7 @@ fn has_constructor_name(column: &pg_sys::FormData_pg_attribute, number: usize) -
     name.to_bytes() == format!("f{}", number + 1).as_bytes()
 }
 
-struct Layout {
+struct Layout<'memory> {
     row_type: RowType,
     /// The type cache's entry for a named type, and the version of it that this describes.
     version: Option<(*const pg_sys::TypeCacheEntry, u64)>,
@@ -153,14 +148,14 @@ struct Layout {
     /// Null fields equal each other in a composite value, but not in what a row constructor makes.
     nulls_match: bool,
     /// The columns that have not been dropped, by number.
-    fields: Buffer<(usize, Reader), Context>,
-    values: Buffer<Datum, Context>,
-    nulls: Buffer<bool, Context>,
+    fields: Buffer<(usize, Reader<'memory>), Context<'memory>>,
+    values: Buffer<Datum, Context<'memory>>,
+    nulls: Buffer<bool, Context<'memory>>,
 }
 
-impl Layout {
+impl<'memory> Layout<'memory> {
     #[cold]
-    fn new(row_type @ (type_oid, typmod): RowType, context: Context) -> Result<Self> {
+    fn new(row_type @ (type_oid, typmod): RowType, context: Context<'memory>) -> Result<Self> {
         // SAFETY: these look up a row type or raise an error. Entries of the type cache last forever.
         let (version, description) = unsafe {
             let entry = (type_oid != pg_sys::RECORDOID)
@@ -231,7 +226,7 @@ impl Layout {
     }
 }
 
-impl Drop for Layout {
+impl Drop for Layout<'_> {
     fn drop(&mut self) {
         // SAFETY: this copy is ours.
         unsafe { pg_sys::FreeTupleDesc(self.description) }

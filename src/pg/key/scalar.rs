@@ -6,13 +6,10 @@ use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::encoding::Encoding;
 use super::{jsonb, label};
+use crate::pg::datum::numeric::Numeric;
+use crate::pg::datum::varlena::inline_bytes;
 use crate::pg::error::{Failure, Result};
-use crate::pg::numeric::Numeric;
-use crate::pg::varlena::inline_bytes;
-use crate::sketch::key;
-
-/// The key type of every number, array subscripts included.
-pub const NUMBER: &str = "number";
+use crate::sketch::{key, key_type};
 
 /// How to read a datum.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,31 +42,31 @@ pub enum TextForm {
 }
 
 impl Scalar {
-    /// How to read a base type, and the name of its kind of key.
+    /// How to read a base type, and the name of its key type.
     pub fn of(type_oid: Oid, collation: Oid) -> Result<(Self, &'static str)> {
         Ok(match type_oid {
-            pg_sys::INT2OID => (Self::Int2, NUMBER),
-            pg_sys::INT4OID => (Self::Int4, NUMBER),
-            pg_sys::INT8OID => (Self::Int8, NUMBER),
-            pg_sys::FLOAT4OID => (Self::Float4, NUMBER),
-            pg_sys::FLOAT8OID => (Self::Float8, NUMBER),
-            pg_sys::NUMERICOID => (Self::Numeric, NUMBER),
+            pg_sys::INT2OID => (Self::Int2, key_type::NUMBER),
+            pg_sys::INT4OID => (Self::Int4, key_type::NUMBER),
+            pg_sys::INT8OID => (Self::Int8, key_type::NUMBER),
+            pg_sys::FLOAT4OID => (Self::Float4, key_type::NUMBER),
+            pg_sys::FLOAT8OID => (Self::Float8, key_type::NUMBER),
+            pg_sys::NUMERICOID => (Self::Numeric, key_type::NUMBER),
             pg_sys::TEXTOID | pg_sys::VARCHAROID => Self::text(TextForm::Varlena, collation)?,
             pg_sys::BPCHAROID => Self::text(TextForm::Padded, collation)?,
             pg_sys::NAMEOID | pg_sys::UNKNOWNOID => Self::text(TextForm::NulTerminated, collation)?,
-            pg_sys::DATEOID => (Self::Date, "timestamp"),
-            pg_sys::TIMESTAMPOID => (Self::Int8, "timestamp"),
-            pg_sys::TIMESTAMPTZOID => (Self::Int8, "timestamptz"),
-            pg_sys::TIMEOID => (Self::Int8, "time"),
-            pg_sys::BOOLOID => (Self::Bool, "bool"),
-            pg_sys::UUIDOID => (Self::Uuid, "uuid"),
-            pg_sys::BYTEAOID => (Self::Bytea, "bytea"),
-            pg_sys::MACADDROID => (Self::Macaddr, "macaddr"),
-            pg_sys::INETOID | pg_sys::CIDROID => (Self::Inet, "inet"),
-            pg_sys::INTERVALOID => (Self::Interval, "interval"),
-            pg_sys::JSONBOID => (Self::Jsonb(Encoding::of_database()), "jsonb"),
+            pg_sys::DATEOID => (Self::Date, key_type::TIMESTAMP),
+            pg_sys::TIMESTAMPOID => (Self::Int8, key_type::TIMESTAMP),
+            pg_sys::TIMESTAMPTZOID => (Self::Int8, key_type::TIMESTAMPTZ),
+            pg_sys::TIMEOID => (Self::Int8, key_type::TIME),
+            pg_sys::BOOLOID => (Self::Bool, key_type::BOOL),
+            pg_sys::UUIDOID => (Self::Uuid, key_type::UUID),
+            pg_sys::BYTEAOID => (Self::Bytea, key_type::BYTEA),
+            pg_sys::MACADDROID => (Self::Macaddr, key_type::MACADDR),
+            pg_sys::INETOID | pg_sys::CIDROID => (Self::Inet, key_type::INET),
+            pg_sys::INTERVALOID => (Self::Interval, key_type::INTERVAL),
+            pg_sys::JSONBOID => (Self::Jsonb(Encoding::of_database()), key_type::JSONB),
             // SAFETY: it only looks up a type.
-            _ if unsafe { pg_sys::type_is_enum(type_oid) } => (Self::Enum, "text"),
+            _ if unsafe { pg_sys::type_is_enum(type_oid) } => (Self::Enum, key_type::TEXT),
             _ => return Err(unsupported(type_oid)),
         })
     }
@@ -79,7 +76,7 @@ impl Scalar {
         if collation != Oid::INVALID && !unsafe { pg_sys::get_collation_isdeterministic(collation) } {
             return Err(Failure::NondeterministicCollation);
         }
-        Ok((Self::Text(form, Encoding::of_database()), "text"))
+        Ok((Self::Text(form, Encoding::of_database()), key_type::TEXT))
     }
 
     #[inline(always)]

@@ -64,7 +64,7 @@ impl<H: Host> BloomFilter<H> {
     }
 
     /// Takes in the keys of a filter of the same shape.
-    pub fn union_with(&mut self, other: &Self) {
+    pub fn union_with(&mut self, other: &BloomFilter<impl Host>) {
         self.words.iter_mut().zip(&other.words).for_each(|(word, theirs)| *word |= theirs);
         self.keys += other.keys;
     }

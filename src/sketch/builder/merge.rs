@@ -11,16 +11,16 @@ use crate::sketch::{Entry, Host, Result, Sketch, View};
 impl<H: Host> Builder<H> {
     /// Adds the rows of a sketch.
     pub fn add_sketch(&mut self, other: &View) -> Result<()> {
-        self.merge(other, 1.0, None, None)
+        self.merge::<H>(other, 1.0, None, None)
     }
 
     /// Subtracts the rows of a sketch.
     pub fn subtract_sketch(&mut self, other: &View) -> Result<()> {
-        self.merge(other, -1.0, None, None)
+        self.merge::<H>(other, -1.0, None, None)
     }
 
     /// Takes in another worker's rows.
-    pub fn add_builder(&mut self, other: &mut Self) -> Result<()> {
+    pub fn add_builder(&mut self, other: &mut Builder<impl Host>) -> Result<()> {
         let sketch = other.untrimmed(other.host());
         self.merge(&sketch.view(), 1.0, other.late().map(|late| &late.spilled), other.recovery())
     }
@@ -31,18 +31,18 @@ impl<H: Host> Builder<H> {
     }
 
     /// A copy of the state, with every key that it holds.
-    pub(super) fn untrimmed(&mut self, host: H) -> Sketch<H> {
+    pub(super) fn untrimmed<O: Host>(&mut self, host: O) -> Sketch<O> {
         let entries = self.entries(host);
         self.draft(entries, self.copy_of_counters(host)).untrimmed()
     }
 
     /// `spilled` and `recovery`, if given, cover every key in the other side's counters.
-    pub(super) fn merge(
+    pub(super) fn merge<O: Host>(
         &mut self,
         other: &View,
         sign: f64,
-        spilled: Option<&BloomFilter<H>>,
-        recovery: Option<&RecoveryTable<H>>,
+        spilled: Option<&BloomFilter<O>>,
+        recovery: Option<&RecoveryTable<O>>,
     ) -> Result<()> {
         let host = self.host();
         let config = self.config().combine(other.config)?;

@@ -145,7 +145,7 @@ impl<H: Host> Builder<H> {
     }
 
     /// The sketch of all that was added so far. More may be added afterwards, as windows do.
-    pub fn finish(&mut self, host: H) -> Sketch<H> {
+    pub fn finish<O: Host>(&mut self, host: O) -> Sketch<O> {
         let (entries, needs_counters) = self.final_entries(host);
         let counters = if needs_counters { self.copy_of_counters(host) } else { None };
         self.draft(entries, counters).trim()
@@ -239,7 +239,7 @@ impl<H: Host> Builder<H> {
     }
 
     /// The sums of all keys that are not in the counters.
-    fn entries(&mut self, host: H) -> Buffer<Entry, H> {
+    fn entries<O: Host>(&mut self, host: O) -> Buffer<Entry, O> {
         if self.kept.is_empty() && self.overflow.is_none() {
             return sum_by_key(&self.pending, host);
         }
@@ -249,7 +249,7 @@ impl<H: Host> Builder<H> {
     }
 
     /// The entries to finish with, and whether the counters hold anything more.
-    fn final_entries(&mut self, host: H) -> (Buffer<Entry, H>, bool) {
+    fn final_entries<O: Host>(&mut self, host: O) -> (Buffer<Entry, O>, bool) {
         let mut entries = self.entries(host);
         if self.mode == Mode::Merge {
             // Stored parts forget the keys that cancelled within them, so those that cancel here do not count either.
@@ -260,11 +260,11 @@ impl<H: Host> Builder<H> {
         recovered.map_or((entries, true), |recovered| (recovered, false))
     }
 
-    fn copy_of_counters(&self, host: H) -> Option<Counters<H>> {
+    fn copy_of_counters<O: Host>(&self, host: O) -> Option<Counters<O>> {
         Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.config(), host))
     }
 
-    fn draft(&self, entries: Buffer<Entry, H>, counters: Option<Counters<H>>) -> Draft<'_, H> {
+    fn draft<O: Host>(&self, entries: Buffer<Entry, O>, counters: Option<Counters<O>>) -> Draft<'_, O> {
         Draft { config: self.config(), skimmed: self.skimmed, scale: self.scale, entries, counters }
     }
 

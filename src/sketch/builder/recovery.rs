@@ -92,7 +92,7 @@ impl<H: Host> RecoveryTable<H> {
     }
 
     /// Adds a whole multiple of a table of the same shape.
-    pub fn add_table(&mut self, other: &Self, factor: f64) {
+    pub fn add_table(&mut self, other: &RecoveryTable<impl Host>, factor: f64) {
         self.cells.iter_mut().zip(&other.cells).for_each(|(cell, theirs)| cell.add(*theirs, factor as i64));
     }
 
@@ -102,7 +102,7 @@ impl<H: Host> RecoveryTable<H> {
     }
 
     /// The nonzero sums of this table and the `others` together, if there are at most `limit` of them.
-    pub fn recover(&self, others: &[Entry], limit: usize, host: H) -> Option<Buffer<Entry, H>> {
+    pub fn recover<O: Host>(&self, others: &[Entry], limit: usize, host: O) -> Option<Buffer<Entry, O>> {
         let mut table = RecoveryTable { cells: collect(self.cells.iter().copied(), host) };
         table.add_entries(others)?;
         let mut entries = Buffer::new_in(host);

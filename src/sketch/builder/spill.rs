@@ -23,7 +23,7 @@ impl<H: Host> Spill<H> {
     }
 
     /// Adds a whole multiple of another sketch's counters, and of the recovery table that goes with them.
-    pub fn add_counters(&mut self, counters: &CounterView, recovery: Option<&RecoveryTable<H>>, factor: f64) {
+    pub fn add_counters(&mut self, counters: &CounterView, recovery: Option<&RecoveryTable<impl Host>>, factor: f64) {
         self.counters.add_counters(counters, factor);
         match (&mut self.recovery, recovery) {
             (Some(ours), Some(theirs)) => ours.add_table(theirs, factor),

@@ -24,7 +24,7 @@ struct WorkerState<'a> {
 
 impl<H: Host> Builder<H> {
     /// Appends the state to `out`, to be sent to another process.
-    pub fn serialize(&mut self, out: &mut Buffer<u8, H>) -> Result<()> {
+    pub fn serialize(&mut self, out: &mut Buffer<u8, impl Host>) -> Result<()> {
         let sketch = self.untrimmed(*out.allocator());
         let (spilled, recovery) =
             (self.late().map(|late| late.spilled.parts()), self.recovery().map(RecoveryTable::as_bytes));

@@ -12,7 +12,7 @@ use pgrx::PgLogLevel;
 use pgrx::pg_sys::panic::{CaughtError, pgrx_extern_c_guard};
 use pgrx::pg_sys::{self, ErrorData};
 
-use super::memory::Context;
+use crate::pg::memory::Context;
 
 // These run while an error is being raised, where pgrx's wrappers must not catch it.
 unsafe extern "C-unwind" {
@@ -22,9 +22,9 @@ unsafe extern "C-unwind" {
     fn MemoryContextStrdup(context: pg_sys::MemoryContext, text: *const c_char) -> *mut c_char;
 }
 
-struct LastError {
+struct LastError<'call> {
     copy: Cell<*mut ErrorData>,
-    context: Context,
+    context: Context<'call>,
 }
 
 /// Runs `work`, and turns any unwinding out of it into an ERROR.
@@ -33,9 +33,9 @@ struct LastError {
 /// The Rust frames between PostgreSQL and this call must have nothing to drop.
 #[inline(always)]
 pub unsafe fn guard<R>(work: impl FnOnce() -> R) -> R {
-    let last = LastError { copy: Cell::new(ptr::null_mut()), context: Context::current() };
     // SAFETY: as the caller promises. The callback is off PostgreSQL's stack before either it or `last` ends.
     unsafe {
+        let last = LastError { copy: Cell::new(ptr::null_mut()), context: Context::current() };
         let (previous, arg) = (pg_sys::error_context_stack, (&raw const last).cast_mut().cast());
         let mut callback = pg_sys::ErrorContextCallback { previous, callback: Some(keep_error), arg };
         let result = pgrx_extern_c_guard(|| {

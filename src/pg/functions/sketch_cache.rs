@@ -1,9 +1,9 @@
 //! Fetching and unpacking a sketch once, when row after row passes the same one.
 
-use super::call::Call;
-use super::error::Result;
-use super::memory::Context;
-use super::varlena::Varlena;
+use crate::pg::call::Call;
+use crate::pg::datum::varlena::Varlena;
+use crate::pg::error::Result;
+use crate::pg::memory::Context;
 use crate::sketch::format::{self, Decoder};
 use crate::sketch::{Buffer, Sketch, View, append_zeros};
 
@@ -27,19 +27,19 @@ impl Identity {
 }
 
 /// Opens one argument of one call site.
-pub struct SketchCache {
+pub struct SketchCache<'site> {
     last: Option<Identity>,
     /// The last value, if it has come twice running. Most come once, and are cheaper to read packed.
-    unpacked: Option<Sketch<Context>>,
+    unpacked: Option<Sketch<Context<'site>>>,
     /// The bytes that `unpacked` came from, where its identity is not proof enough.
-    unpacked_from: Buffer<u8, Context>,
+    unpacked_from: Buffer<u8, Context<'site>>,
     is_constant: bool,
-    decoder: Decoder<Context>,
-    context: Context,
+    decoder: Decoder<Context<'site>>,
+    context: Context<'site>,
 }
 
-impl SketchCache {
-    pub fn new(call: Call, argument: usize, context: Context) -> Self {
+impl<'site> SketchCache<'site> {
+    pub fn new(call: Call, argument: usize, context: Context<'site>) -> Self {
         Self {
             last: None,
             unpacked: None,

@@ -1,14 +1,16 @@
 //! Variable-length datums, in and out.
 
 use std::cell::OnceCell;
+use std::marker::PhantomData;
+use std::ops::Deref;
 use std::{ptr, slice};
 
 use pgrx::pg_sys::{self, Datum};
 use pgrx::{varatt_is_1b, varatt_is_1b_e, varatt_is_4b_u, varsize_1b, varsize_4b, vartag_external};
 
-use super::error::{Failure, Result};
-use super::memory::{self, Context};
-use crate::sketch::{Buffer, append_zeros};
+use crate::pg::error::{Failure, Result};
+use crate::pg::memory::{self, Context};
+use crate::sketch::{Buffer, Sketch, append_zeros, format};
 
 const HEADER: usize = pg_sys::VARHDRSZ;
 const SHORT_HEADER: usize = 1;
@@ -35,17 +37,18 @@ pub unsafe fn inline_bytes<'a>(datum: Datum) -> Option<&'a [u8]> {
     }
 }
 
-/// An argument that is fetched from TOAST only if its bytes are asked for.
-pub struct Varlena {
+/// A value that is fetched from TOAST only if its bytes are asked for.
+pub struct Varlena<'a> {
     datum: Datum,
     fetched: OnceCell<Datum>,
+    borrow: PhantomData<&'a [u8]>,
 }
 
-impl Varlena {
+impl Varlena<'_> {
     /// # Safety
     /// The datum must be a varlena that outlives this.
     pub unsafe fn new(datum: Datum) -> Self {
-        Self { datum, fetched: OnceCell::new() }
+        Self { datum, fetched: OnceCell::new(), borrow: PhantomData }
     }
 
     /// The value as it came.
@@ -78,7 +81,7 @@ impl Varlena {
     }
 }
 
-impl Drop for Varlena {
+impl Drop for Varlena<'_> {
     /// A caller may pass many large values before it resets its memory context.
     fn drop(&mut self) {
         if let Some(copy) = self.fetched.get() {
@@ -89,8 +92,12 @@ impl Drop for Varlena {
 }
 
 /// Makes a varlena of what `write` appends. `expected` is a guess at its length.
-pub fn build(expected: usize, write: impl FnOnce(&mut Buffer<u8, Context>) -> Result<()>) -> Result<Datum> {
-    let mut out = Buffer::with_capacity_in(HEADER + expected, Context::current());
+pub fn build<'a>(
+    expected: usize,
+    memory: Context<'a>,
+    write: impl FnOnce(&mut Buffer<u8, Context<'a>>) -> Result<()>,
+) -> Result<Varlena<'a>> {
+    let mut out = Buffer::with_capacity_in(HEADER + expected, memory);
     out.extend([0; HEADER]);
     write(&mut out)?;
     let size = out.len();
@@ -99,14 +106,41 @@ pub fn build(expected: usize, write: impl FnOnce(&mut Buffer<u8, Context>) -> Re
     }
     let value = out.leak().as_mut_ptr().cast::<pg_sys::varlena>();
     // SAFETY: the buffer starts with room for the header, at the start of its chunk.
-    unsafe { pgrx::set_varsize_4b(value, size as i32) };
-    Ok(value.into())
+    unsafe {
+        pgrx::set_varsize_4b(value, size as i32);
+        Ok(Varlena::new(value.into()))
+    }
 }
 
 /// Makes a varlena of these parts, end to end.
-pub fn concat(parts: &[&[u8]]) -> Result<Datum> {
-    build(parts.iter().map(|part| part.len()).sum(), |out| {
+pub fn concat<'a>(parts: &[&[u8]], memory: Context<'a>) -> Result<Varlena<'a>> {
+    build(parts.iter().map(|part| part.len()).sum(), memory, |out| {
         parts.iter().for_each(|part| append_zeros(out, part.len()).copy_from_slice(part));
         Ok(())
     })
+}
+
+/// Declares types that tell apart the SQL types which are all varlenas.
+macro_rules! typed_varlenas {
+    ($($name:ident),*) => {$(
+        pub struct $name<'a>(pub Varlena<'a>);
+
+        impl<'a> Deref for $name<'a> {
+            type Target = Varlena<'a>;
+
+            #[inline(always)]
+            fn deref(&self) -> &Varlena<'a> {
+                &self.0
+            }
+        }
+    )*};
+}
+typed_varlenas!(StoredSketch, Bytea, NumericDatum);
+
+impl<'a> StoredSketch<'a> {
+    pub fn encode(sketch: Sketch<Context<'a>>, memory: Context<'a>) -> Result<Self> {
+        /// Bytes enough for a sketch of a few keys.
+        const SMALL_SKETCH: usize = 120;
+        build(SMALL_SKETCH, memory, |out| Ok(format::encode(sketch, out)?)).map(Self)
+    }
 }
