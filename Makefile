@@ -72,8 +72,13 @@ demo: setup
 psql: setup
 	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo -- psql
 
+# Cargo succeeds even if a word picks no test, so check each first.
 test: setup
 	@$(CARGO) test --locked --doc
+	@for word in $(ONLY); do \
+		names=$$($(CARGO) test --locked --quiet --test core --test server -- --list "$$word") || exit; \
+		case $$names in *': test'*) ;; *) echo "Found no test with $$word in its name." >&2; exit 1;; esac; \
+	done
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
 
 test-upgrade: setup $(RELEASED_LIBRARY)

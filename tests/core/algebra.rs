@@ -134,6 +134,7 @@ proptest! {
             assert_eq!((a.kept.keys, a.kept.values, a.total()), (compact.kept.keys, compact.kept.values, compact.total()));
             let [before, after] = [a, compact].map(|sketch| algebra::all_counters(sketch, Heap));
             let largest = rows.iter().map(|row| row.value.abs()).sum::<f64>();
+            assert_eq!(before.len(), after.len());
             assert!(before.iter().zip(&after).all(|(before, after)| (before - after).abs() <= largest / 16.0));
         });
     }

@@ -121,8 +121,18 @@ fn a_million_keys_that_differ_in_ten() {
 
 #[test]
 fn sizing_follows_the_contract() {
+    use ams::sketch::Error;
     assert_eq!([0.1, 0.0625, 1.0 / 1024.0, 100.0].map(sizing::width), [1600, 4096, 1 << 24, 1].map(Ok));
     assert_eq!([0.5, 0.125, 0.05, 0.01, 2e-7].map(sizing::depth), [1, 1, 3, 7, 31].map(Ok));
-    assert!([0.0009, 0.0, -0.1, f64::NAN, f64::INFINITY].into_iter().all(|epsilon| sizing::width(epsilon).is_err()));
-    assert!([1e-7, 0.0, 1.0, f64::NAN].into_iter().all(|delta| sizing::depth(delta).is_err()));
+    assert!(
+        [0.0009, 0.0, -0.1, f64::NAN, f64::INFINITY]
+            .into_iter()
+            .all(|epsilon| matches!(sizing::width(epsilon), Err(Error::EpsilonOutOfRange(_))))
+    );
+    assert_eq!(sizing::depth(1e-7), Err(Error::DeltaOutOfRange(1e-7)));
+    assert!(
+        [0.0, 1.0, f64::NAN]
+            .into_iter()
+            .all(|delta| matches!(sizing::depth(delta), Err(Error::NotAProbability { .. })))
+    );
 }

@@ -32,6 +32,7 @@ fn unmix(x: u64) -> u64 {
 
 #[test]
 fn every_kernel_computes_the_definition() {
+    assert_ne!(Kernel::available().count(), 0);
     let mut keys = Random::new(3);
     for (len, width) in (0..140).zip([1, 3, 4096, 1_000_003, 1 << 22].into_iter().cycle()) {
         let edges = [0, 1, u64::MAX, 1 << 63].into_iter().chain(std::iter::repeat_with(|| keys.bits()));

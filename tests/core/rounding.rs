@@ -37,6 +37,7 @@ proptest! {
         compute(compact).with_both(&compute(Stored::clone), |rounded, unrounded| {
             assert_eq!(unrounded.rounding(), 0.0);
             let [found, expected] = [rounded, unrounded].map(|sketch| algebra::all_counters(sketch, Heap));
+            assert_eq!(found.len(), expected.len());
             assert!(found.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() <= rounded.rounding()));
         });
     }

@@ -74,7 +74,7 @@ fn grouping_sets_agree_with_filters() {
     for settings in ["SET enable_hashagg = off", "SET enable_hashagg = on; SET enable_sort = off"] {
         db.run(settings);
         db.check(
-            "count(*) = 12 AND bool_and(s::bytea = (SELECT ams_agg(k, v)::bytea FROM t WHERE (g % 2 = a OR a IS NULL) AND (i % 3 = b OR b IS NULL)))
+            "count(*) = 12 AND bool_and(s::bytea IS NOT DISTINCT FROM (SELECT ams_agg(k, v)::bytea FROM t WHERE (g % 2 = a OR a IS NULL) AND (i % 3 = b OR b IS NULL)))
              FROM (SELECT g % 2 AS a, i % 3 AS b, ams_agg(k, v) AS s FROM t GROUP BY CUBE (1, 2)) sets",
         );
     }
@@ -89,7 +89,7 @@ fn windows_equal_recomputation() {
     for call in ["ams_agg(k, v, 32, 2)", "ams_skim_agg(k, v, 8, 2)", "sum(s)"] {
         for (frame, reach) in [("UNBOUNDED", 400), ("6", 6), ("100", 100)] {
             db.check(&format!(
-                "bool_and(windowed::bytea = (SELECT {call}::bytea FROM (SELECT * FROM t WHERE i BETWEEN w.i - {reach} AND w.i ORDER BY i) frame))
+                "bool_and(windowed::bytea IS NOT DISTINCT FROM (SELECT {call}::bytea FROM (SELECT * FROM t WHERE i BETWEEN w.i - {reach} AND w.i ORDER BY i) frame))
                  FROM (SELECT i, {call} OVER (ORDER BY i ROWS {frame} PRECEDING) AS windowed FROM t) w"
             ));
         }
@@ -118,7 +118,7 @@ fn every_form_means_the_same() {
 #[test]
 fn numeric_values_round_as_the_cast_does() {
     database().check(
-        "bool_and(ams_total(s) = v::float8) FROM (
+        "bool_and(ams_total(s) IS NOT DISTINCT FROM v::float8) FROM (
              SELECT v, ams_agg(1, v) AS s
              FROM (SELECT round(sin(i)::numeric / 7, i % 90) * ('1e' || i % 61 - 30)::numeric FROM generate_series(1, 20000) i
                    UNION VALUES (9007199254740993), (1e308), (-1e-300), (0), (repeat('9', 200)::numeric)) numbers (v)

@@ -58,7 +58,7 @@ fn through_copy() {
     for format in ["text", "csv", "binary"] {
         db.run(&format!("TRUNCATE copied; COPY (SELECT *, ARRAY[s, s] FROM mixed) TO '{file}' (FORMAT {format}); COPY copied FROM '{file}' (FORMAT {format})"));
         assert_eq!(digest(&mut db, "copied"), digest(&mut db, "mixed"));
-        db.check("bool_and(list[2]::bytea = s::bytea) FROM copied");
+        db.check("bool_and(list[2]::bytea IS NOT DISTINCT FROM s::bytea) FROM copied");
     }
 }
 

@@ -84,6 +84,9 @@ fn a_nondeterministic_collation_is_refused_where_the_server_has_them() {
             let error = db.error(&format!("SELECT ams_agg({key})"));
             assert!(error.code().code() == "0A000" && error.hint().is_some_and(|hint| hint.contains("COLLATE")));
         }
+    } else {
+        let error = db.error("CREATE COLLATION any_icu (provider = icu, locale = 'und')");
+        assert_eq!((error.code().code(), error.message()), ("0A000", "ICU is not supported in this build"));
     }
 }
 
@@ -94,5 +97,8 @@ fn bad_input_is_a_soft_error_where_the_server_has_them() {
         db.check(r"pg_input_is_valid(ams_empty()::text, 'ams_sketch') AND NOT pg_input_is_valid('\x41', 'ams_sketch')");
         db.check(r"sql_error_code = '22P02' FROM pg_input_error_info('\x41 zz', 'ams_sketch')");
         db.check("sql_error_code = '22023' FROM pg_input_error_info(ams_empty(8, 1)::text, 'ams_sketch(9, 1)')");
+    } else {
+        assert_eq!(db.error(r"SELECT '\x41 zz'::ams_sketch").code().code(), "22P02");
+        assert_eq!(db.error("SELECT ams_empty(8, 1)::text::ams_sketch(9, 1)").code().code(), "22023");
     }
 }

@@ -26,7 +26,9 @@ fn a_modifier_holds_on_every_way_in() {
     };
     let inserts = ["ams_empty(9, 2)", "ams_empty(9, 2)::bytea"].map(|value| format!("INSERT INTO t VALUES ({value})"));
     for statement in inserts.into_iter().chain(["text", "csv", "binary"].map(copy)) {
-        assert_eq!(db.error(&statement).message(), "expected a sketch of shape 8 x 2, not 9 x 2", "{statement}");
+        let error = db.error(&statement);
+        assert_eq!(error.code().code(), "22023", "{statement}");
+        assert_eq!(error.message(), "expected a sketch of shape 8 x 2, not 9 x 2", "{statement}");
     }
 }
 
@@ -34,8 +36,10 @@ fn a_modifier_holds_on_every_way_in() {
 fn text_is_read_as_people_write_it_and_always_written_as_hex() {
     let mut db = database();
     db.run(&format!("{MIXED_SKETCHES}; SET bytea_output = 'escape'"));
-    db.check(r"bool_and(s::text = '\x' || encode(s::bytea, 'hex')) FROM mixed");
-    db.check(r"bool_and((E' \t' || upper(s::text) || E' \r\n')::ams_sketch::bytea = s::bytea) FROM mixed");
+    db.check(r"bool_and(s::text IS NOT DISTINCT FROM '\x' || encode(s::bytea, 'hex')) FROM mixed");
+    db.check(
+        r"bool_and((E' \t' || upper(s::text) || E' \r\n')::ams_sketch::bytea IS NOT DISTINCT FROM s::bytea) FROM mixed",
+    );
 }
 
 #[test]
@@ -44,7 +48,9 @@ fn text_may_be_broken_between_pairs_of_digits() {
     db.run(MIXED_SKETCHES);
     for gap in [" ", r"\n", r"\r\n\t"] {
         let broken = format!(r"regexp_replace(s::text, '(.{{6}})', E'\\1{gap}', 'g')");
-        db.check(&format!("bool_and({broken} <> s::text AND {broken}::ams_sketch = s) FROM mixed"));
+        db.check(&format!(
+            "bool_and(({broken} <> s::text AND {broken}::ams_sketch = s) IS TRUE) FROM mixed WHERE s IS NOT NULL"
+        ));
     }
     assert_eq!(
         db.error("SELECT overlay(ams_empty()::text PLACING ' ' FROM 4 FOR 0)::ams_sketch").code().code(),
@@ -88,7 +94,7 @@ fn a_column_of_mixed_shapes_sorts_hashes_and_refreshes() {
         assert_eq!(db.text("SELECT count(*) FROM (SELECT s FROM mixed UNION SELECT s FROM kept) u"), "18");
     }
     db.check("s = ams_empty() FROM mixed ORDER BY s LIMIT 1");
-    db.check("bool_and((a.s < b.s) = (b.s > a.s) AND (a.s <= b.s) = (a.s < b.s OR a.s = b.s) AND (a.s <> b.s) = NOT (a.s >= b.s AND b.s >= a.s)) FROM mixed a, mixed b");
+    db.check("bool_and(((a.s < b.s) = (b.s > a.s) AND (a.s <= b.s) = (a.s < b.s OR a.s = b.s) AND (a.s <> b.s) = NOT (a.s >= b.s AND b.s >= a.s)) IS TRUE) FROM mixed a, mixed b WHERE (a.s, b.s) IS NOT NULL");
 }
 
 #[test]
@@ -100,9 +106,11 @@ fn sketches_compare_and_hash_as_their_bytes_do() {
         "INSERT INTO mixed (s) VALUES (ams_add(ams_empty(), 348781)), (ams_add(ams_empty(), 450311));
          INSERT INTO mixed (s) SELECT unnest(ARRAY[ams_agg(i), ams_skim_agg(i)]) FROM generate_series(1, 5000) i",
     );
-    db.check("bool_and((a.s = b.s) = (a.id = b.id)) FROM mixed a, mixed b");
+    db.check(
+        "bool_and((a.s = b.s) IS NOT DISTINCT FROM (a.id = b.id)) FROM mixed a, mixed b WHERE (a.s, b.s) IS NOT NULL",
+    );
     for operator in ["=", "<>", "<", "<=", ">", ">="] {
-        db.check(&format!("bool_and((a.s {operator} b.s) = (a.s::bytea {operator} b.s::bytea)) FROM mixed a, mixed b"));
+        db.check(&format!("bool_and((a.s {operator} b.s) IS NOT DISTINCT FROM (a.s::bytea {operator} b.s::bytea)) FROM mixed a, mixed b"));
     }
     db.check("array_agg(id ORDER BY s) = array_agg(id ORDER BY s::bytea) FROM mixed");
     db.check(
@@ -123,7 +131,7 @@ fn a_changed_argument_is_never_served_stale() {
     );
     for call in ["ams_dot(a, b)", "a <-> b", "a <=> b", "ams_norm(a)", "ams_get(b, 2)", "(ams_dot_bounds(a, b)).upper"]
     {
-        db.check(&format!("bool_and(({call}) = uncached('{call}', a, b)) FROM pairs"));
+        db.check(&format!("bool_and((({call}) = uncached('{call}', a, b)) IS TRUE) FROM pairs"));
     }
     db.run(
         "DO $$ DECLARE sketch ams_sketch := ams_empty(); BEGIN
@@ -152,7 +160,7 @@ fn sketches_with_the_same_length_and_checksum_are_told_apart() {
     );
     let third = "ams_from_array('{0, 0, 1}')";
     for call in ["ams_get(s, 3)".into(), format!("ams_dot(s, {third})"), format!("-({third} <#> s)")] {
-        db.check(&format!("bool_and({call} = v) FROM t"));
+        db.check(&format!("bool_and(({call} = v) IS TRUE) FROM t"));
     }
     db.run("DO $$ DECLARE s ams_sketch; v int; BEGIN FOR s, v IN SELECT t.s, t.v FROM t LOOP ASSERT ams_get(s, 3) = v; END LOOP; END $$");
 }

@@ -40,11 +40,13 @@ fn damage_is_a_data_error_or_a_sketch_that_is_safe_to_use() {
     }
     db.check("count(*) > 100 FROM t");
     db.run(
-        "DO $$ DECLARE s ams_sketch; BEGIN
+        "DO $$ DECLARE s ams_sketch; finished int := 0; BEGIN
              FOR s IN TABLE t LOOP BEGIN
                  PERFORM s::text, ams_info(s), ams_hash(s), s < -s, s - s, ams_compact(s), ams_resize(s, 1, 1), s <=> s, s <-> -s;
                  PERFORM ams_total(s), ams_norm(s), ams_dot_bounds(s, s), s + s, ams_embedding(s);
+                 finished := finished + 1;
              EXCEPTION WHEN numeric_value_out_of_range THEN END; END LOOP;
+             ASSERT finished > 100;
          END $$",
     );
 }

@@ -39,6 +39,7 @@ fn planted_objects_are_never_used() {
     db.run("RESET SESSION AUTHORIZATION; DISCARD TEMP; SET search_path = ''");
     let members = "SELECT (pg_identify_object(classid, objid, 0)).identity FROM pg_depend WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'ams') ORDER BY 1";
     let with_plants = db.text(members);
+    assert!(with_plants.lines().any(|member| member == "mine.ams_sketch"), "{with_plants}");
 
     // Had any member come to depend on a planted object, this would take the extension with it.
     db.run(&format!("DO $$ DECLARE o record; BEGIN
@@ -67,13 +68,18 @@ fn a_state_cannot_be_forged() {
     db.run("CREATE EXTENSION ams");
     let forged = "CREATE AGGREGATE forged(bigint) (STYPE = internal, SFUNC = int8_avg_accum, FINALFUNC = ams_final)";
     assert_eq!(db.error(forged).code().code(), "42P13");
-    for call in [
-        "ams_final(NULL)",
-        "ams_final(int8_avg_accum(NULL, 1))",
-        "ams_agg_step(NULL, 1)",
-        r"ams_deserialize('\x00', NULL)",
+    // The server finds no function for these, since a query cannot pass an `internal`. It would say the same of a
+    // misspelt name, so check that each function is there.
+    for (function, types, arguments) in [
+        ("ams_final", "internal", "NULL"),
+        ("int8_avg_accum", "internal, int8", "NULL, 1"),
+        ("ams_final", "internal", "int8_avg_accum(NULL, 1)"),
+        ("ams_agg_step", r#"internal, "any""#, "NULL, 1"),
+        ("ams_deserialize", "bytea, internal", r"'\x00', NULL"),
     ] {
-        assert_ne!(db.error(&format!("SELECT {call}")).code().code(), "XX000");
+        db.check(&format!("to_regprocedure('{function}({types})') IS NOT NULL"));
+        let error = db.error(&format!("SELECT {function}({arguments})"));
+        assert_eq!(error.code().code(), "42883", "{error:?}");
     }
 }
 
@@ -97,6 +103,7 @@ fn a_function_that_takes_a_state_refuses_a_call_from_outside_an_aggregate() {
             "CREATE FUNCTION outside({types}) RETURNS int8 AS '$libdir/ams', '{symbol}' LANGUAGE c;
              SELECT outside({arguments})"
         ));
+        assert_eq!(error.code().code(), "0A000", "{symbol}({arguments})");
         assert_eq!(error.message(), "function is for the use of ams aggregates only", "{symbol}({arguments})");
     }
 }

@@ -95,6 +95,7 @@ fn wrong_lookups(db: &mut Session, allowed_errors: &[&str]) -> Vec<String> {
             }
         }
     };
+    assert!(!lookups.is_empty());
     lookups.lines().filter(|lookup| is_wrong(lookup)).map(String::from).collect()
 }
 
@@ -149,6 +150,7 @@ fn a_table_partitioned_by_a_sketch_stops_the_update() {
     for (number, key) in PARTITION_KEYS.iter().enumerate() {
         let mut db = connect(&format!("parted{number}"));
         let error = db.error(UPDATE);
+        assert_eq!(error.code().code(), "0A000", "{key}");
         assert_eq!(error.message(), "cannot update ams while table public.parted is partitioned by a sketch", "{key}");
         db.run(&format!("DROP TABLE parted; {UPDATE}"));
     }

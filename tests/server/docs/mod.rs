@@ -3,19 +3,23 @@
 mod page;
 mod triggers;
 
+use std::fs;
 use std::sync::LazyLock;
 
-use harness::{Server, Session};
+use harness::{Server, Session, project_path};
 
-use self::page::{Section, sections};
+use self::page::{Section, fences, sections};
 use crate::{SERVER, database};
+
+const MANUAL: [&str; 3] = ["README.md", "docs/reference.md", "docs/format.md"];
+const COOKBOOK: &str = "docs/cookbook.md";
 
 const PGVECTOR: &str = "Similar documents through pgvector";
 const SHARDS: &str = "Shards behind postgres_fdw";
 const TRIGGERS: &str = "A sketch that follows its table";
 
 fn recipe(title: &str) -> Section {
-    sections("docs/cookbook.md").into_iter().find(|section| section.title == title).unwrap()
+    sections(COOKBOOK).into_iter().find(|section| section.title == title).unwrap()
 }
 
 fn with_sample_data() -> Session<'static> {
@@ -30,17 +34,26 @@ fn with_sample_data() -> Session<'static> {
 #[test]
 fn the_readme_and_the_manual() {
     let db = SERVER.bare_database("");
-    ["README.md", "docs/reference.md", "docs/format.md"]
-        .into_iter()
-        .flat_map(sections)
-        .for_each(|section| section.run(&db));
+    MANUAL.into_iter().flat_map(sections).for_each(|section| section.run(&db));
+}
+
+#[test]
+fn no_other_page_has_sql() {
+    let files = ["", "docs"].into_iter().flat_map(|directory| fs::read_dir(project_path(directory)).unwrap());
+    let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let mut with_sql = Vec::from_iter(pages.filter(|page| fences(&fs::read_to_string(page).unwrap(), "sql") > 0));
+    let mut tested = Vec::from_iter(MANUAL.into_iter().chain([COOKBOOK]).map(project_path));
+    with_sql.sort();
+    tested.sort();
+    assert_eq!(with_sql, tested);
 }
 
 #[test]
 fn the_recipes_that_need_nothing_more() {
-    for recipe in
-        sections("docs/cookbook.md").iter().filter(|recipe| ![PGVECTOR, SHARDS, TRIGGERS].contains(&&*recipe.title))
-    {
+    let mut recipes = sections(COOKBOOK);
+    recipes.retain(|recipe| ![PGVECTOR, SHARDS, TRIGGERS].contains(&&*recipe.title));
+    assert!(!recipes.is_empty());
+    for recipe in recipes {
         recipe.run(&with_sample_data());
     }
 }

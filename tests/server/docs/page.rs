@@ -14,7 +14,7 @@ pub struct Section {
     blocks: Vec<(String, String)>,
 }
 
-/// The parts of a page between its second-level headings.
+/// The parts of a page between its second-level headings that have SQL. The page must have some.
 pub fn sections(page: &'static str) -> Vec<Section> {
     let text = fs::read_to_string(project_path(page)).unwrap();
     let sections = text.split("\n## ").map(|section| {
@@ -25,7 +25,19 @@ pub fn sections(page: &'static str) -> Vec<Section> {
         });
         Section { page, title: section.lines().next().unwrap().into(), blocks: blocks.collect() }
     });
-    sections.filter(|section| !section.blocks.is_empty()).collect()
+    let sections = Vec::from_iter(sections.filter(|section| !section.blocks.is_empty()));
+    assert!(!sections.is_empty(), "{page} has no SQL");
+    let blocks = || sections.iter().flat_map(|section| &section.blocks);
+    assert_eq!(blocks().count(), fences(&text, "sql"), "{page} has SQL that is not run");
+    let outputs = blocks().filter(|(_, shown)| !shown.is_empty()).count();
+    let is_being_rewritten = env::var_os("AMS_BLESS").is_some();
+    assert!(is_being_rewritten || outputs == fences(&text, "text"), "{page} shows output that is not checked");
+    sections
+}
+
+/// How many code blocks are marked with this language, even in a spelling that [`sections`] would pass over.
+pub fn fences(text: &str, language: &str) -> usize {
+    text.lines().filter(|line| line.trim_start().starts_with("```") && line.to_lowercase().contains(language)).count()
 }
 
 impl Section {
@@ -40,6 +52,7 @@ impl Section {
 
     /// Compares what `psql` printed with the page. With `AMS_BLESS` set, rewrites the page instead.
     pub fn check(&self, printed: &str) {
+        assert_eq!(printed.matches(MARKER).count(), self.blocks.len(), "not every block of {} ran", self.title);
         for ((sql, shown), printed) in self.blocks.iter().zip(printed.split(MARKER)) {
             let lines = printed.lines().map(str::trim_end).filter(|line| !line.is_empty());
             let printed = String::from_iter(lines.map(|line| format!("{line}\n")));

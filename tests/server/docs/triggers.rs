@@ -112,16 +112,16 @@ fn set_up_fails_inside_a_transaction_with_an_old_snapshot() {
 /// So no INSERT into, TRUNCATE, ATTACH or DETACH of a partition can be missed.
 #[test]
 fn set_up_fails_on_partitions_and_inheritance() {
-    for (tables, message) in [
-        (format!("{FLIGHTS} PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF flights DEFAULT"), "partitioned table"),
-        ("CREATE TABLE p (id int, tailnum text) PARTITION BY RANGE (id); CREATE TABLE flights PARTITION OF p DEFAULT".into(), "on partitions"),
-        (format!("CREATE TABLE p (); {FLIGHTS} INHERITS (p)"), "on inheritance children"),
-        (format!("{FLIGHTS}; CREATE TABLE child () INHERITS (flights); INSERT INTO child VALUES (9, 'N9')"), "track_no_children"),
+    for (tables, sqlstate, message) in [
+        (format!("{FLIGHTS} PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF flights DEFAULT"), "0A000", "partitioned table"),
+        ("CREATE TABLE p (id int, tailnum text) PARTITION BY RANGE (id); CREATE TABLE flights PARTITION OF p DEFAULT".into(), "0A000", "on partitions"),
+        (format!("CREATE TABLE p (); {FLIGHTS} INHERITS (p)"), "0A000", "on inheritance children"),
+        (format!("{FLIGHTS}; CREATE TABLE child () INHERITS (flights); INSERT INTO child VALUES (9, 'N9')"), "23514", "track_no_children"),
     ] {
         let (mut db, [function, transaction]) = (database(), set_up());
         db.run(&format!("{tables}; {function}"));
         let error = db.error(&transaction);
-        assert!(error.message().contains(message), "{tables}\ngave {error:?}");
+        assert!(error.code().code() == sqlstate && error.message().contains(message), "{tables}\ngave {error:?}");
         db.run("ROLLBACK");
         db.check("NOT EXISTS (TABLE tailnum_parts) AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgname LIKE 'track%')");
     }
@@ -134,14 +134,14 @@ fn the_table_cannot_gain_a_parent_or_inherited_rows() {
         "CREATE TABLE partitioned (LIKE flights) PARTITION BY RANGE (id);
          CREATE TABLE other (LIKE flights); INSERT INTO other VALUES (9, 'N9')",
     );
-    for (change, message) in [
-        ("ALTER TABLE partitioned ATTACH PARTITION flights DEFAULT", "track_no_parent"),
-        ("ALTER TABLE flights INHERIT other", "track_no_parent"),
-        ("ALTER TABLE other INHERIT flights", "track_no_children"),
-        ("CREATE TABLE child () INHERITS (flights); INSERT INTO child VALUES (9, 'N9')", "track_no_children"),
+    for (change, sqlstate, message) in [
+        ("ALTER TABLE partitioned ATTACH PARTITION flights DEFAULT", "0A000", "track_no_parent"),
+        ("ALTER TABLE flights INHERIT other", "0A000", "track_no_parent"),
+        ("ALTER TABLE other INHERIT flights", "42804", "track_no_children"),
+        ("CREATE TABLE child () INHERITS (flights); INSERT INTO child VALUES (9, 'N9')", "23514", "track_no_children"),
     ] {
         let error = db.error(change);
-        assert!(error.message().contains(message), "{change}\ngave {error:?}");
+        assert!(error.code().code() == sqlstate && error.message().contains(message), "{change}\ngave {error:?}");
     }
     db.check(IS_CURRENT);
 }
