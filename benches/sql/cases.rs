@@ -3,6 +3,18 @@
 /// The tables of stored sketches in `tables.sql`.
 pub const STORED: [&str; 7] = ["packed", "flat", "skimmed", "fractional", "exact", "tiny", "huge"];
 
+/// What sets apart the sketches in one of those tables.
+pub fn describe(table: &str) -> &str {
+    match table {
+        "packed" => "skewed keys",
+        "flat" => "uniform keys",
+        "fractional" => "float8 fractions",
+        "tiny" => "shape 32 x 3",
+        "huge" => "shape 1048576 x 5",
+        other => other,
+    }
+}
+
 pub struct Case {
     pub name: String,
     pub sql: String,
@@ -23,11 +35,17 @@ fn scan(table: &str) -> Baseline {
     ("scan", format!("SELECT count(k), sum(v) FROM {table}"))
 }
 
-pub fn building() -> Vec<Case> {
+/// Every case. `directory` holds the files that `tables.sql` wrote for `COPY`.
+pub fn all(directory: &str) -> Vec<Case> {
+    let groups = [building(), scaling(), searching(), other_functions(), comparing(), input_and_output(directory)];
+    groups.into_iter().flatten().collect()
+}
+
+fn building() -> Vec<Case> {
     let build = |name: &str, call: &str, table: &str, target: Option<f64>| {
         case(name, &format!("SELECT {call} IS NULL FROM {table}"), scan(table), target)
     };
-    let mut cases = vec![build("peer: hll, skewed keys", "hll_add_agg(hll_hash_bigint(k))", "skewed", None)];
+    let mut cases = vec![build("hll, skewed keys", "hll_add_agg(hll_hash_bigint(k))", "skewed", None)];
     for (aggregate, target) in [("ams_agg", 1.05), ("ams_skim_agg", 1.15)] {
         for (keys, table) in
             [("skewed", "skewed"), ("all distinct", "serial"), ("uniform", "uniform"), ("500 strided", "few")]
@@ -59,7 +77,7 @@ pub fn building() -> Vec<Case> {
     cases
 }
 
-pub fn scaling() -> Vec<Case> {
+fn scaling() -> Vec<Case> {
     let in_parallel = |sql: &str| {
         format!("SET LOCAL max_parallel_workers_per_gather = 2; SET LOCAL parallel_leader_participation = off; {sql}")
     };
@@ -80,10 +98,15 @@ fn reading(table: &str) -> Baseline {
 /// `s` is each stored sketch in turn, and `q` is one of them.
 fn over_stored(name: &str, expression: &str, table: &str, target: Option<f64>) -> Case {
     let expression = expression.replace('q', &format!("(SELECT s FROM {table} WHERE id = 1)"));
-    case(&format!("{name}, {table}"), &format!("SELECT count({expression}) FROM {table}"), reading(table), target)
+    case(
+        &format!("{name}, {}", describe(table)),
+        &format!("SELECT count({expression}) FROM {table}"),
+        reading(table),
+        target,
+    )
 }
 
-pub fn searching() -> Vec<Case> {
+fn searching() -> Vec<Case> {
     let mut cases = Vec::new();
     for table in STORED {
         let target = |ratio| ["packed", "flat", "skimmed", "fractional"].contains(&table).then_some(ratio);
@@ -91,7 +114,7 @@ pub fn searching() -> Vec<Case> {
         cases.push(over_stored("<=>", "s <=> q", table, target(2.5)));
         cases.push(over_stored("<->", "s <-> q", table, target(2.5)));
         cases.push(case(
-            &format!("sum, {table}"),
+            &format!("sum, {}", describe(table)),
             &format!("SELECT sum(s) IS NULL FROM {table}"),
             reading(table),
             target(2.0),
@@ -99,12 +122,17 @@ pub fn searching() -> Vec<Case> {
     }
     for table in ["packed", "skimmed", "exact"] {
         let sql = format!("SELECT sum(ams_get((SELECT s FROM {table} WHERE id = 1), k)) FROM lookups");
-        cases.push(case(&format!("ams_get, {table}"), &sql, ("scan", "SELECT sum(k) FROM lookups".into()), 3.0));
+        cases.push(case(
+            &format!("ams_get, {}", describe(table)),
+            &sql,
+            ("scan", "SELECT sum(k) FROM lookups".into()),
+            3.0,
+        ));
     }
     cases
 }
 
-pub fn other_functions() -> Vec<Case> {
+fn other_functions() -> Vec<Case> {
     let mut cases = Vec::new();
     for table in ["packed", "skimmed", "exact", "fractional", "tiny", "huge"] {
         cases.push(over_stored("+", "s + q", table, None));
@@ -144,7 +172,7 @@ pub fn other_functions() -> Vec<Case> {
     cases
 }
 
-pub fn comparing() -> Vec<Case> {
+fn comparing() -> Vec<Case> {
     let against_bytea =
         |name, sql: &str| case(name, &sql.replace("{}", "small"), ("bytea", sql.replace("{}", "small_bytes")), 1.5);
     vec![
@@ -153,7 +181,7 @@ pub fn comparing() -> Vec<Case> {
     ]
 }
 
-pub fn input_and_output(directory: &str) -> Vec<Case> {
+fn input_and_output(directory: &str) -> Vec<Case> {
     let mut cases = Vec::new();
     for format in ["text", "binary"] {
         let copy_out = |table| format!("COPY {table} TO '/dev/null' (FORMAT {format})");
@@ -170,7 +198,7 @@ pub fn input_and_output(directory: &str) -> Vec<Case> {
     cases.push(case("INSERT with the cast from bytea", &insert("sketch_sink"), ("bytea", insert("bytea_sink")), None));
     for source in ["packed", "fractional WHERE id <= 100"] {
         let insert = |table| format!("TRUNCATE {table}; INSERT INTO {table} SELECT * FROM {source}");
-        let name = format!("INSERT with STORAGE extended, {}", source.split(' ').next().unwrap());
+        let name = format!("INSERT with STORAGE extended, {}", describe(source.split(' ').next().unwrap()));
         cases.push(case(&name, &insert("compressing_sink"), ("external", insert("sketch_sink")), None));
     }
     cases

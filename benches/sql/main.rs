@@ -1,9 +1,13 @@
 //! `make bench`: every path through SQL, as a ratio to a baseline from the same run.
 //!
+//! The tables of `docs/performance.md` go to stdout. Each measurement as it is taken, and then the targets that were
+//! missed, go to stderr.
+//!
 //! `make bench ONLY='ams_dot sum'` runs the cases whose names hold one of those words.
 
 mod cases;
 mod chart;
+mod page;
 
 use std::time::{Duration, Instant};
 
@@ -14,6 +18,7 @@ use self::cases::Case;
 
 const SETTINGS: [&str; 4] =
     ["shared_buffers = 4GB", "max_parallel_workers_per_gather = 0", "jit = off", "autovacuum = off"];
+const HEADER: &str = "| Work | ms | Baseline | ms | Ratio |\n|---|--:|---|--:|--:|";
 const MIN_ROUNDS: usize = 3;
 const TIME_FOR_A_CASE: Duration = Duration::from_secs(2);
 
@@ -41,13 +46,12 @@ impl Measurement {
         self.case.target.is_some_and(|target| self.ratio > target)
     }
 
-    fn print(&self) {
-        let Self { case: Case { name, baseline, target, .. }, seconds, baseline_seconds, ratio } = self;
+    /// A line of a table under [`HEADER`].
+    fn line(&self) -> String {
+        let Self { case: Case { name, baseline, .. }, seconds, baseline_seconds, ratio } = self;
         let digits = if *ratio < 0.2 { 3 } else { 2 };
-        let target = target.map_or(String::new(), |target| format!("{target:.digits$}x"));
-        let verdict = if self.misses_target() { ", missed" } else { "" };
         let (ms, baseline_ms) = (seconds * 1e3, baseline_seconds * 1e3);
-        println!("| `{name}` | {ms:.1} | {baseline} | {baseline_ms:.1} | **{ratio:.digits$}x** | {target}{verdict} |");
+        format!("| `{name}` | {ms:.1} | {baseline} | {baseline_ms:.1} | **{ratio:.digits$}x** |")
     }
 }
 
@@ -59,41 +63,47 @@ fn main() {
     eprintln!("Loading the tables into PostgreSQL {}. This takes a minute or two.", db.text("SHOW server_version"));
     db.psql(&format!("\\set text_file {home}/text\n\\set binary_file {home}/binary\n{}", include_str!("tables.sql")));
 
-    let sections = [
-        ("Building", cases::building()),
-        ("Scaling", cases::scaling()),
-        ("Searching and rolling up", cases::searching()),
-        ("Other functions", cases::other_functions()),
-        ("Comparing", cases::comparing()),
-        ("Input and output", cases::input_and_output(home)),
-    ];
-    let (mut measurements, section_count) = (Vec::new(), sections.len());
-    for (number, (title, mut cases)) in sections.into_iter().enumerate() {
-        cases.retain(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)));
-        if !cases.is_empty() {
-            eprintln!("\n[section {} of {section_count}: {} cases]", number + 1, cases.len());
-            println!("### {title}\n\n| Work | ms | Baseline | ms | Ratio | Target |\n|---|--:|---|--:|--:|---|");
-            measurements
-                .extend(cases.into_iter().map(|case| Measurement::take(&mut db, case)).inspect(Measurement::print));
-        }
+    let mut cases = cases::all(home);
+    for name in page::TABLES.iter().flat_map(|(_, names)| *names) {
+        assert!(cases.iter().any(|case| case.name == *name), "the page lists {name}, which is not a case");
     }
+    cases.retain(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)));
+    assert!(!cases.is_empty(), "no case has any of {words:?} in its name");
+
+    eprintln!("\nTiming {} cases.\n\n{HEADER}", cases.len());
+    let measurements = cases.into_iter().map(|case| Measurement::take(&mut db, case));
+    let measurements = Vec::from_iter(measurements.inspect(|measured| eprintln!("{}", measured.line())));
 
     if words.is_empty() {
+        print_times(&measurements);
         print_sizes(&mut db);
         chart::draw(&measurements, &project_path("target/speed.svg")).expect("the chart is drawn");
-        eprintln!("\nThe chart is in target/speed.svg.");
+        eprintln!("\nThe chart of the targets is in target/speed.svg.");
+    }
+    for Measurement { case, ratio, .. } in measurements.iter().filter(|measured| measured.misses_target()) {
+        eprintln!("Missed a target: {} takes {ratio:.3}x, over {:.3}x.", case.name, case.target.unwrap());
+    }
+}
+
+fn print_times(measurements: &[Measurement]) {
+    for (title, names) in page::TABLES {
+        println!("\n## {title}\n\n{HEADER}");
+        for name in names {
+            println!("{}", measurements.iter().find(|measured| measured.case.name == *name).unwrap().line());
+        }
     }
 }
 
 fn print_sizes(db: &mut Session) {
-    println!("\n### Sizes\n\n| Table | Sketches | Mean bytes |\n|---|--:|--:|");
+    println!("\n## Stored sketches\n\n| Kind | Sketches | Mean bytes |\n|---|--:|--:|");
     for table in cases::STORED {
         println!(
-            "| {table} | {} |",
+            "| {} | {} |",
+            cases::describe(table),
             db.text(&format!("SELECT count(*) || ' | ' || avg((ams_info(s)).bytes)::int FROM {table}"))
         );
     }
-    println!("\n| Aggregate | kB added by 500,000 rows | by 5M rows |\n|---|--:|--:|");
+    println!("\n## Memory\n\n| Aggregate | kB added by 500,000 rows | by 5M rows |\n|---|--:|--:|");
     for aggregate in ["ams_agg", "ams_skim_agg"] {
         let [small, large] = ["tenth", "uniform"].map(|table| {
             let mut fresh = db.another();

@@ -2,7 +2,7 @@
 SELECT setseed(0.5);
 CREATE EXTENSION hll;
 
--- A key's odds fall as 1 / rank, over a million keys.
+-- A key's probability falls as 1 / rank, over a million keys.
 CREATE UNLOGGED TABLE skewed AS
 SELECT (exp(random() * ln(1e6))::int8 * 7919) % 1000003 AS k, floor(1 + random() * 9)::float8 AS v
 FROM generate_series(1, 5000000);
