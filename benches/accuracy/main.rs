@@ -50,7 +50,9 @@ fn at_equal_bytes<'a>(title: &str, trials: impl IntoIterator<Item = &'a Trial>) 
         gains.push(rivals.map(|(ours, theirs)| theirs.error / ours.error));
     }
     let [plain, skimmed] = [0, 1].map(|i| geometric_mean(&Vec::from_iter(gains.iter().map(|gain| gain[i]))));
-    println!("| **the rival's error over ours, geometric mean** | | | **{plain:.2}x** | | | **{skimmed:.2}x** |");
+    println!(
+        "| **the other method's error over ours, geometric mean** | | | **{plain:.2}x** | | | **{skimmed:.2}x** |"
+    );
 }
 
 fn weak_spots(trials: &[Trial]) {
