@@ -68,8 +68,8 @@ fn a_state_cannot_be_forged() {
     db.run("CREATE EXTENSION ams");
     let forged = "CREATE AGGREGATE forged(bigint) (STYPE = internal, SFUNC = int8_avg_accum, FINALFUNC = ams_final)";
     assert_eq!(db.error(forged).code().code(), "42P13");
-    // The server finds no function for these, since a query cannot pass an `internal`. It would say the same of a
-    // misspelt name, so check that each function is there.
+    // A query cannot pass an `internal`. Some releases say so, and others find no function. They would say that of a
+    // misspelt name too, so check that each function is there.
     for (function, types, arguments) in [
         ("ams_final", "internal", "NULL"),
         ("int8_avg_accum", "internal, int8", "NULL, 1"),
@@ -79,7 +79,8 @@ fn a_state_cannot_be_forged() {
     ] {
         db.check(&format!("to_regprocedure('{function}({types})') IS NOT NULL"));
         let error = db.error(&format!("SELECT {function}({arguments})"));
-        assert_eq!(error.code().code(), "42883", "{error:?}");
+        let refusal = (error.code().code(), error.message());
+        assert!(matches!(refusal, ("42883", _) | ("0A000", "cannot accept a value of type internal")), "{error:?}");
     }
 }
 
