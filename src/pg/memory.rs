@@ -54,6 +54,13 @@ impl<'memory> Context<'memory> {
         Box::leak(Box::new_in(value, self))
     }
 
+    /// The size of its blocks, which is never zero.
+    #[inline]
+    pub fn allocated_bytes(self) -> usize {
+        // SAFETY: the context is live.
+        unsafe { (*self.0).mem_allocated }.max(1)
+    }
+
     /// Runs PostgreSQL code so that it allocates here.
     pub fn enter<T>(self, work: impl FnOnce() -> T) -> T {
         // SAFETY: both contexts are live. After an error, PostgreSQL picks the context itself.

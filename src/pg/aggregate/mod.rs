@@ -5,7 +5,10 @@ mod state;
 mod step;
 mod support;
 
-use self::state::{GroupMemory, GroupState, State, WorkerState, serialize};
+pub use self::row::shape_and_seed;
+pub use self::state::serialize;
+use self::state::{GroupMemory, GroupState, State, WorkerState};
+pub use self::support::mode_of;
 use super::call::{Call, CallSiteCache, Internal, export};
 use super::datum::varlena::{Bytea, StoredSketch};
 use super::error::Result;

@@ -34,6 +34,32 @@ fn ams_sum_support(request: Internal) -> Result<Internal> {
 
 export!(ams_agg_support, ams_skim_agg_support, ams_sum_support);
 
+/// The mode of `ams_agg` or `ams_skim_agg`, and none for any other aggregate.
+///
+/// It goes by the code that the transition function runs, since names can be changed and imitated.
+///
+/// # Safety
+/// It must be the OID of a transition function.
+pub unsafe fn mode_of(transition: pg_sys::Oid) -> Option<Mode> {
+    unsafe extern "C-unwind" {
+        fn ams_agg_step(call: pg_sys::FunctionCallInfo) -> pg_sys::Datum;
+        fn ams_skim_agg_step(call: pg_sys::FunctionCallInfo) -> pg_sys::Datum;
+    }
+    let mut function = pg_sys::FmgrInfo::default();
+    // SAFETY: both only look the function up. The first spares most others the loading of their library.
+    unsafe {
+        if pg_sys::get_func_support(transition) == pg_sys::Oid::INVALID {
+            return None;
+        }
+        pg_sys::fmgr_info(transition, &mut function);
+    }
+    let steps = [(ams_agg_step as *const (), Mode::Plain), (ams_skim_agg_step as *const (), Mode::Skim)];
+    steps
+        .into_iter()
+        .find(|&(step, _)| function.fn_addr.is_some_and(|code| code as *const () == step))
+        .map(|(_, mode)| mode)
+}
+
 /// Returns a null pointer, which leaves every answer to the function's declaration.
 fn support(mode: Mode, request: Internal) -> Result<Internal> {
     let assumed = Shape::new(ASSUMED_SHAPE.0, ASSUMED_SHAPE.1)?;

@@ -40,6 +40,11 @@ impl Storage {
         self.len.try_into().ok()
     }
 
+    #[inline(always)]
+    pub fn is_by_value(self) -> bool {
+        self.by_value
+    }
+
     /// The first aligned offset from this one on.
     #[inline(always)]
     pub fn align(self, offset: usize) -> usize {

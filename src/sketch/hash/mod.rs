@@ -7,7 +7,7 @@ mod kernel;
 mod polynomial;
 
 pub use kernel::Kernel;
-pub(super) use polynomial::mix;
+pub use polynomial::mix;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 
