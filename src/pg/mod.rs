@@ -9,8 +9,15 @@ mod error;
 mod functions;
 mod key;
 mod memory;
+mod scan;
 
 pgrx::pg_module_magic!(name);
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn _PG_init() {
+    // SAFETY: this frame has nothing to drop.
+    unsafe { call::guard(scan::install) }
+}
 
 // For `cargo pgrx install` and `cargo pgrx package`.
 pgrx::extension_sql_file!("../../sql/ams.sql");
