@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use pgrx::pg_sys::{self, Datum};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Storage {
     /// Negative for a varlena.
     len: i16,
@@ -45,6 +45,19 @@ impl Storage {
         self.by_value
     }
 
+    /// Calls `work` with this storage as a constant if it is a common one, so that a loop in it need not test it.
+    #[inline(always)]
+    pub fn specialize(self, work: impl FnOnce(Self)) {
+        const INT4: Storage = Storage { len: 4, by_value: true, alignment: 4 };
+        const TEXT: Storage = Storage { len: -1, by_value: false, alignment: 4 };
+        match self {
+            Self::FLOAT8 => work(Self::FLOAT8),
+            INT4 => work(INT4),
+            TEXT => work(TEXT),
+            other => work(other),
+        }
+    }
+
     /// The first aligned offset from this one on.
     #[inline(always)]
     pub fn align(self, offset: usize) -> usize {
@@ -72,7 +85,10 @@ impl Storage {
     /// As for [`Self::read`].
     #[inline(always)]
     pub unsafe fn len_at(self, at: *const u8) -> usize {
-        // SAFETY: as the caller promises.
-        self.fixed_len().unwrap_or_else(|| unsafe { pgrx::varsize_any(at.cast()) })
+        match self.fixed_len() {
+            Some(len) => len,
+            // SAFETY: as the caller promises.
+            None => unsafe { pgrx::varsize_any(at.cast()) },
+        }
     }
 }

@@ -1,14 +1,16 @@
 //! Taking the columns that a query needs out of a page's rows, laid out as `access/htup_details.h` describes.
 
+use std::hint::select_unpredictable;
+
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, HeapTupleHeader, NullableDatum};
 
-use super::Column;
 use super::page::PageRows;
+use super::{Column, MAX_ROWS};
 use crate::pg::datum::NULL;
 use crate::pg::datum::storage::Storage;
 use crate::pg::memory::Context;
-use crate::sketch::Buffer;
+use crate::sketch::{Buffer, collect};
 
 struct Attribute {
     storage: Storage,
@@ -24,13 +26,18 @@ pub struct Deformer<'query> {
     description: pg_sys::TupleDesc,
     /// The table's attributes, up to the last that is needed.
     attributes: Buffer<Attribute, Context<'query>>,
+    /// How far each row has been read.
+    cursors: Buffer<*const u8, Context<'query>>,
+    /// One column, for the attributes that are only stepped over.
+    unused: Buffer<Column, Context<'query>>,
 }
 
 impl<'query> Deformer<'query> {
     /// # Safety
     /// The description must be that of the scanned table, and last as long as `memory`.
     pub unsafe fn new(description: pg_sys::TupleDesc, memory: Context<'query>) -> Self {
-        Self { description, attributes: Buffer::new_in(memory) }
+        let (cursors, unused) = (collect([std::ptr::null(); MAX_ROWS], memory), collect([[NULL; MAX_ROWS]], memory));
+        Self { description, attributes: Buffer::new_in(memory), cursors, unused }
     }
 
     /// The batch's column for the attribute of this number, which starts at 1.
@@ -52,53 +59,78 @@ impl<'query> Deformer<'query> {
         *self.attributes[number - 1].column.get_or_insert_with(new_column)
     }
 
+    /// Goes through one attribute of all the rows at a time, so that each loop knows its type and has no branch.
+    ///
     /// # Safety
     /// The rows must be of the table that this was made for.
-    pub unsafe fn deform(&self, rows: PageRows, columns: &mut [Column]) {
-        let has_fixed_offsets = self.attributes.last().is_none_or(|last| last.fixed_offset.is_some());
+    pub unsafe fn deform(&mut self, rows: PageRows, columns: &mut [Column]) {
+        let known = self
+            .attributes
+            .iter()
+            .enumerate()
+            .take_while(|(index, a)| a.fixed_offset.is_some() && rows.all_have(index + 1));
+        let known = known.count();
+        // The last attribute whose place is known is read with the others, to find where the next one starts.
+        let (fixed, others) =
+            self.attributes.split_at(if known == self.attributes.len() { known } else { known.saturating_sub(1) });
         // SAFETY: as the caller promises.
         unsafe {
-            if has_fixed_offsets && rows.all_have(self.attributes.len()) {
-                for attribute in &self.attributes {
-                    if let (Some(column), Some(offset)) = (attribute.column, attribute.fixed_offset) {
-                        for (place, &tuple) in columns[column].iter_mut().zip(rows.tuples) {
-                            *place =
-                                NullableDatum { value: attribute.storage.read(data(tuple).add(offset)), isnull: false };
-                        }
-                    }
+            for attribute in fixed {
+                if let (Some(column), Some(offset)) = (attribute.column, attribute.fixed_offset) {
+                    attribute.storage.specialize(
+                        #[inline(always)]
+                        |storage| {
+                            for (place, &tuple) in columns[column].iter_mut().zip(rows.tuples) {
+                                *place = NullableDatum { value: storage.read(data(tuple).add(offset)), isnull: false };
+                            }
+                        },
+                    );
                 }
-            } else {
-                rows.tuples.iter().enumerate().for_each(|(row, &tuple)| self.deform_row(tuple, row, columns));
+            }
+            let Some(first) = others.first() else { return };
+            let (cursors, start) = (&mut self.cursors[..rows.tuples.len()], first.fixed_offset.unwrap_or(0));
+            cursors.iter_mut().zip(rows.tuples).for_each(|(cursor, &tuple)| *cursor = data(tuple).add(start));
+            for (index, attribute) in (fixed.len()..).zip(others) {
+                let out = attribute.column.map_or(&mut self.unused[0], |column| &mut columns[column]);
+                attribute.storage.specialize(
+                    #[inline(always)]
+                    |storage| {
+                        for ((place, cursor), &tuple) in out.iter_mut().zip(&mut *cursors).zip(rows.tuples) {
+                            *place = next_value(tuple, index, storage, cursor).unwrap_or(attribute.missing);
+                        }
+                    },
+                );
             }
         }
     }
+}
 
-    #[inline(always)]
-    unsafe fn deform_row(&self, tuple: HeapTupleHeader, row: usize, columns: &mut [Column]) {
-        // SAFETY: the header tells which attributes are there, and each one's storage tells where the next starts.
-        unsafe {
-            let stored = usize::from((*tuple).t_infomask2) & pg_sys::HEAP_NATTS_MASK as usize;
-            let has_nulls = u32::from((*tuple).t_infomask) & pg_sys::HEAP_HASNULL != 0;
-            let (present, data, mut offset) = ((&raw const (*tuple).t_bits).cast::<u8>(), data(tuple), 0);
-            for (index, Attribute { storage, missing, column, .. }) in self.attributes.iter().enumerate() {
-                let value = if index >= stored {
-                    *missing
-                } else if has_nulls && *present.add(index / 8) >> (index % 8) & 1 == 0 {
-                    NULL
-                } else {
-                    // Padding is zeros, and a short header is not.
-                    if storage.fixed_len().is_some() || *data.add(offset) == 0 {
-                        offset = storage.align(offset);
-                    }
-                    let at = data.add(offset);
-                    offset += storage.len_at(at);
-                    NullableDatum { value: storage.read(at), isnull: false }
-                };
-                if let Some(column) = *column {
-                    columns[column][row] = value;
-                }
-            }
+/// Reads the attribute that the cursor has come to, and moves past it. None if the row is older than the attribute.
+#[inline(always)]
+unsafe fn next_value(
+    tuple: HeapTupleHeader,
+    index: usize,
+    storage: Storage,
+    cursor: &mut *const u8,
+) -> Option<NullableDatum> {
+    /// Read in place of a null, which takes no space.
+    static NOTHING: u64 = 0;
+    // SAFETY: the header tells which attributes are there. A row's data is aligned, so its addresses align as offsets do.
+    unsafe {
+        if index >= usize::from((*tuple).t_infomask2) & pg_sys::HEAP_NATTS_MASK as usize {
+            return None;
         }
+        let has_nulls = u32::from((*tuple).t_infomask) & pg_sys::HEAP_HASNULL != 0;
+        let present = (&raw const (*tuple).t_bits).cast::<u8>().add(index / 8 * usize::from(has_nulls));
+        // Without a bitmap that is the header's padding, which every row has.
+        let isnull = has_nulls & (*present >> (index % 8) & 1 == 0);
+        let mut at = select_unpredictable(isnull, (&raw const NOTHING).cast(), *cursor);
+        // Padding is zeros, and a varlena's short header is not.
+        if storage.fixed_len().is_some() || *at == 0 {
+            at = at.map_addr(|address| storage.align(address));
+        }
+        *cursor = select_unpredictable(isnull, *cursor, at.wrapping_add(storage.len_at(at)));
+        Some(NullableDatum { value: storage.read(at), isnull })
     }
 }
 

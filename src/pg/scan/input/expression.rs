@@ -48,6 +48,11 @@ enum Operation {
     Constant(Interpreted),
     /// A strict function of one or two columns.
     Call(FunctionCallInfo, [usize; 2]),
+    /// The cast of an `integer` or a `bigint` column, which most values go through.
+    ToFloat {
+        argument: usize,
+        is_bigint: bool,
+    },
     NullTest {
         argument: usize,
         wants_null: bool,
@@ -105,6 +110,13 @@ impl Operation {
                             NullableDatum { value: function(call), isnull: (*call).isnull }
                         };
                     }
+                }
+                Self::ToFloat { argument, is_bigint } => {
+                    let (integers, unused_bits) = (&inputs[argument], if is_bigint { 0 } else { 32 });
+                    selected.for_each(|row| {
+                        let float = ((integers[row].value.value() as i64) << unused_bits >> unused_bits) as f64;
+                        out[row] = NullableDatum { value: float.to_bits().into(), isnull: integers[row].isnull };
+                    });
                 }
                 Self::NullTest { argument, wants_null } => selected.for_each(|row| {
                     out[row] =
@@ -180,7 +192,11 @@ impl<'query> Compiler<'query> {
                 _ if let Some((call, arguments)) = simple_call(node) => {
                     let mut columns = list::pointers::<Node>(arguments).map(|argument| self.add_steps(argument, steps));
                     let first = columns.next().expect("it has an argument");
-                    Operation::Call(call, [first, columns.next().unwrap_or(first)])
+                    match (*(*call).flinfo).fn_oid.to_u32() {
+                        pg_sys::F_FLOAT8_INT4 => Operation::ToFloat { argument: first, is_bigint: false },
+                        pg_sys::F_FLOAT8_INT8 => Operation::ToFloat { argument: first, is_bigint: true },
+                        _ => Operation::Call(call, [first, columns.next().unwrap_or(first)]),
+                    }
                 }
                 _ => Operation::Interpret(Interpreted::new(node)),
             }

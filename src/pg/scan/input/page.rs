@@ -10,11 +10,14 @@ use super::MAX_ROWS;
 use crate::pg::memory::Context;
 use crate::sketch::Buffer;
 
+const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
 const PAGE_HEADER_BYTES: usize = 24;
 
 pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
+    /// The buffer after this one. Pages that were read in order often lie in order.
+    prefetched: *mut u8,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
     tuples: Buffer<HeapTupleHeader, Context<'query>>,
@@ -27,7 +30,15 @@ pub struct Page<'query> {
 impl<'query> Page<'query> {
     pub fn new(memory: Context<'query>) -> Self {
         let tuples = Buffer::with_capacity_in(MAX_ROWS, memory);
-        Self { scan: std::ptr::null_mut(), start: std::ptr::null_mut(), first: 0, tuples, flags: 0, columns: 0 }
+        Self {
+            scan: std::ptr::null_mut(),
+            start: std::ptr::null_mut(),
+            prefetched: std::ptr::null_mut(),
+            first: 0,
+            tuples,
+            flags: 0,
+            columns: 0,
+        }
     }
 
     /// Takes the scan's current row and all after it on the page, and counts them. The scan goes on from the next page.
@@ -43,7 +54,11 @@ impl<'query> Page<'query> {
             let numbers = &position.rs_vistuples[self.first..position.rs_ntuples as usize];
             position.rs_cindex = position.rs_ntuples - 1;
             self.start = pg_sys::BufferGetPage(position.rs_cbuf).cast();
-            prefetch(self.start);
+            if self.start != self.prefetched {
+                prefetch(self.start, 0..PAGE_BYTES);
+            }
+            self.prefetched = self.start.wrapping_add(PAGE_BYTES);
+            self.prefetch_next(0);
 
             let (mut flags, mut columns) = (0, u16::MAX);
             self.tuples.clear();
@@ -54,8 +69,15 @@ impl<'query> Page<'query> {
                 tuple
             }));
             (self.flags, self.columns) = (flags, columns.into());
+            self.prefetch_next(1);
         }
         self.tuples.len()
+    }
+
+    /// Starts to load a quarter of what is likely the next page. Asking for all of it at once would stall the CPU.
+    #[inline(always)]
+    pub fn prefetch_next(&self, quarter: usize) {
+        prefetch(self.prefetched, quarter * PAGE_BYTES / 4..(quarter + 1) * PAGE_BYTES / 4);
     }
 
     pub fn has_toast_pointers(&self) -> bool {
@@ -114,15 +136,14 @@ unsafe fn line_pointer(page: *mut u8, number: pg_sys::OffsetNumber) -> ItemIdDat
     unsafe { page.add(PAGE_HEADER_BYTES).cast::<ItemIdData>().add(usize::from(number) - 1).read() }
 }
 
-/// Asks for the page's rows, and for the next buffer's header, which is often that of the next page.
 #[inline(always)]
-fn prefetch(page: *const u8) {
+fn prefetch(page: *const u8, bytes: Range<usize>) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..pg_sys::BLCKSZ as usize + 1024).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    for offset in bytes.step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: a prefetch is only a hint, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(page.wrapping_add(offset).cast()) };
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(page.wrapping_add(offset).cast()) };
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = page;
+    let _ = (page, bytes);
 }

@@ -135,7 +135,7 @@ impl<'query> Program<'query> {
         let (columns, mut len) = (&mut self.compiler.columns, 1);
         // SAFETY: as the caller promises.
         unsafe {
-            if let (Rows::Page(page), Some(deformer)) = (rows, &self.compiler.deformer) {
+            if let (Rows::Page(page), Some(deformer)) = (rows, &mut self.compiler.deformer) {
                 deformer.deform(page, columns);
                 len = page.tuples.len();
             }
