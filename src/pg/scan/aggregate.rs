@@ -116,8 +116,7 @@ unsafe fn read_rows(
 ) -> Result<()> {
     for row in rows.iter().map(|&row| usize::from(row)) {
         let (key, value) = (keys[row], values[row]);
-        if !key.isnull
-            && !value.isnull
+        if !(key.isnull | value.isnull)
             && let Some(key) = read_key(key.value)?
         {
             // SAFETY: the caller has values of this type.

@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use pgrx::PgTupleDesc;
 use pgrx::pg_sys::{self, HeapTupleHeader, NullableDatum};
 
-use super::page::PageRows;
+use super::page::{PageRows, present_bits};
 use super::{Column, MAX_ROWS};
 use crate::pg::datum::NULL;
 use crate::pg::datum::storage::Storage;
@@ -68,7 +68,7 @@ impl<'query> Deformer<'query> {
             .attributes
             .iter()
             .enumerate()
-            .take_while(|(index, a)| a.fixed_offset.is_some() && rows.all_have(index + 1));
+            .take_while(|(index, a)| a.fixed_offset.is_some() && rows.all_have(*index));
         let known = known.count();
         // The last attribute whose place is known is read with the others, to find where the next one starts.
         let (fixed, others) =
@@ -95,8 +95,18 @@ impl<'query> Deformer<'query> {
                 attribute.storage.specialize(
                     #[inline(always)]
                     |storage| {
-                        for ((place, cursor), &tuple) in out.iter_mut().zip(&mut *cursors).zip(rows.tuples) {
-                            *place = next_value(tuple, index, storage, cursor).unwrap_or(attribute.missing);
+                        let places = out.iter_mut().zip(&mut *cursors);
+                        if rows.all_have(index) {
+                            places.for_each(|(place, cursor)| *place = next_value(storage, false, cursor));
+                            return;
+                        }
+                        for ((place, cursor), &tuple) in places.zip(rows.tuples) {
+                            if index < usize::from((*tuple).t_infomask2) & pg_sys::HEAP_NATTS_MASK as usize {
+                                *place =
+                                    next_value(storage, present_bits(tuple, index / 8) >> (index % 8) & 1 == 0, cursor);
+                            } else {
+                                *place = attribute.missing;
+                            }
                         }
                     },
                 );
@@ -105,32 +115,20 @@ impl<'query> Deformer<'query> {
     }
 }
 
-/// Reads the attribute that the cursor has come to, and moves past it. None if the row is older than the attribute.
+/// Reads the attribute that the cursor has come to, and moves past it.
 #[inline(always)]
-unsafe fn next_value(
-    tuple: HeapTupleHeader,
-    index: usize,
-    storage: Storage,
-    cursor: &mut *const u8,
-) -> Option<NullableDatum> {
+unsafe fn next_value(storage: Storage, isnull: bool, cursor: &mut *const u8) -> NullableDatum {
     /// Read in place of a null, which takes no space.
     static NOTHING: u64 = 0;
-    // SAFETY: the header tells which attributes are there. A row's data is aligned, so its addresses align as offsets do.
+    // SAFETY: the caller has such an attribute there. A row's data is aligned, so its addresses align as offsets do.
     unsafe {
-        if index >= usize::from((*tuple).t_infomask2) & pg_sys::HEAP_NATTS_MASK as usize {
-            return None;
-        }
-        let has_nulls = u32::from((*tuple).t_infomask) & pg_sys::HEAP_HASNULL != 0;
-        let present = (&raw const (*tuple).t_bits).cast::<u8>().add(index / 8 * usize::from(has_nulls));
-        // Without a bitmap that is the header's padding, which every row has.
-        let isnull = has_nulls & (*present >> (index % 8) & 1 == 0);
         let mut at = select_unpredictable(isnull, (&raw const NOTHING).cast(), *cursor);
         // Padding is zeros, and a varlena's short header is not.
         if storage.fixed_len().is_some() || *at == 0 {
             at = at.map_addr(|address| storage.align(address));
         }
         *cursor = select_unpredictable(isnull, *cursor, at.wrapping_add(storage.len_at(at)));
-        Some(NullableDatum { value: storage.read(at), isnull })
+        NullableDatum { value: storage.read(at), isnull }
     }
 }
 

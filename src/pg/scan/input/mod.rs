@@ -113,13 +113,11 @@ impl<'query> Input<'query> {
                     // The page's first row has passed the scan's filter already.
                     let mut batch =
                         program.run(Rows::Page(self.page.rows(start..start + count)), usize::from(start == 0));
-                    self.page.prefetch_next(2);
                     consume(&mut batch).map(|()| batch.rows().len())
                 })?;
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);
                 start += count;
             }
-            self.page.prefetch_next(3);
             self.route.count_rows(scan, passed - 1, len - passed);
             self.batched_rows += len;
             Ok(true)

@@ -8,16 +8,15 @@ use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanStat
 
 use super::MAX_ROWS;
 use crate::pg::memory::Context;
-use crate::sketch::Buffer;
+use crate::sketch::{Buffer, collect};
 
 const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
+const CACHE_LINE: usize = 64;
 const PAGE_HEADER_BYTES: usize = 24;
 
 pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
-    /// The buffer after this one. Pages that were read in order often lie in order.
-    prefetched: *mut u8,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
     tuples: Buffer<HeapTupleHeader, Context<'query>>,
@@ -25,19 +24,21 @@ pub struct Page<'query> {
     flags: u16,
     /// The fewest columns that any of them has.
     columns: usize,
+    /// If any has a null: a bit for each of the first eight columns, set if none has one there.
+    never_null: u8,
 }
 
 impl<'query> Page<'query> {
     pub fn new(memory: Context<'query>) -> Self {
-        let tuples = Buffer::with_capacity_in(MAX_ROWS, memory);
+        let tuples = collect([std::ptr::null_mut(); MAX_ROWS], memory);
         Self {
             scan: std::ptr::null_mut(),
             start: std::ptr::null_mut(),
-            prefetched: std::ptr::null_mut(),
             first: 0,
             tuples,
             flags: 0,
             columns: 0,
+            never_null: 0,
         }
     }
 
@@ -54,30 +55,25 @@ impl<'query> Page<'query> {
             let numbers = &position.rs_vistuples[self.first..position.rs_ntuples as usize];
             position.rs_cindex = position.rs_ntuples - 1;
             self.start = pg_sys::BufferGetPage(position.rs_cbuf).cast();
-            if self.start != self.prefetched {
-                prefetch(self.start, 0..PAGE_BYTES);
-            }
-            self.prefetched = self.start.wrapping_add(PAGE_BYTES);
-            self.prefetch_next(0);
+            // Waiting for memory is most of the work. Pages that were read in order often lie in order, so the
+            // next buffer is asked for too, a little with each tuple: a CPU drops prefetches that come all at once.
+            (0..PAGE_BYTES + PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start, offset));
 
+            let (start, tuples) = (self.start, &mut self.tuples[..numbers.len()]);
             let (mut flags, mut columns) = (0, u16::MAX);
-            self.tuples.clear();
-            self.tuples.extend(numbers.iter().map(|&number| {
-                let tuple: HeapTupleHeader = self.start.add(line_pointer(self.start, number).lp_off() as usize).cast();
+            for (place, &number) in tuples.iter_mut().zip(numbers) {
+                let tuple: HeapTupleHeader = start.add(line_pointer(start, number).lp_off() as usize).cast();
+                [PAGE_BYTES, PAGE_BYTES + CACHE_LINE].into_iter().for_each(|offset| prefetch(tuple.cast(), offset));
                 flags |= (*tuple).t_infomask;
                 columns = columns.min((*tuple).t_infomask2 & pg_sys::HEAP_NATTS_MASK as u16);
-                tuple
-            }));
+                *place = tuple;
+            }
             (self.flags, self.columns) = (flags, columns.into());
-            self.prefetch_next(1);
+            if u32::from(flags) & pg_sys::HEAP_HASNULL != 0 {
+                self.never_null = tuples.iter().fold(u8::MAX, |bits, &tuple| bits & present_bits(tuple, 0));
+            }
+            tuples.len()
         }
-        self.tuples.len()
-    }
-
-    /// Starts to load a quarter of what is likely the next page. Asking for all of it at once would stall the CPU.
-    #[inline(always)]
-    pub fn prefetch_next(&self, quarter: usize) {
-        prefetch(self.prefetched, quarter * PAGE_BYTES / 4..(quarter + 1) * PAGE_BYTES / 4);
     }
 
     pub fn has_toast_pointers(&self) -> bool {
@@ -98,9 +94,10 @@ pub struct PageRows<'a> {
 }
 
 impl PageRows<'_> {
-    /// Whether every row has its first so many columns, and none has a null.
-    pub fn all_have(self, columns: usize) -> bool {
-        u32::from(self.page.flags) & pg_sys::HEAP_HASNULL == 0 && self.page.columns >= columns
+    /// Whether every row surely has a value for the attribute at this index.
+    pub fn all_have(self, index: usize) -> bool {
+        let has_no_nulls = u32::from(self.page.flags) & pg_sys::HEAP_HASNULL == 0;
+        index < self.page.columns && (has_no_nulls || self.page.never_null.unbounded_shr(index as u32) & 1 == 1)
     }
 
     /// Puts a row in the scan's own slot, as the scan would have.
@@ -130,6 +127,20 @@ impl PageRows<'_> {
     }
 }
 
+/// A byte of the tuple's null bitmap, in which a bit is set for each value that is not null.
+///
+/// # Safety
+/// The byte must be the first, or cover an attribute that the tuple has.
+#[inline(always)]
+pub unsafe fn present_bits(tuple: HeapTupleHeader, byte: usize) -> u8 {
+    // SAFETY: as the caller promises. Without a bitmap this reads the header's padding, which saves a branch.
+    unsafe {
+        let has_nulls = u32::from((*tuple).t_infomask) & pg_sys::HEAP_HASNULL != 0;
+        *(&raw const (*tuple).t_bits).cast::<u8>().add(byte * usize::from(has_nulls))
+            | u8::from(has_nulls).wrapping_sub(1)
+    }
+}
+
 #[inline(always)]
 unsafe fn line_pointer(page: *mut u8, number: pg_sys::OffsetNumber) -> ItemIdData {
     // SAFETY: the caller has the number of a tuple on this page. Numbers start at 1.
@@ -137,13 +148,13 @@ unsafe fn line_pointer(page: *mut u8, number: pg_sys::OffsetNumber) -> ItemIdDat
 }
 
 #[inline(always)]
-fn prefetch(page: *const u8, bytes: Range<usize>) {
+fn prefetch(start: *const u8, offset: usize) {
     #[cfg(target_arch = "x86_64")]
-    for offset in bytes.step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch is only a hint, whatever the address.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(page.wrapping_add(offset).cast()) };
+    // SAFETY: a prefetch is only a hint, whatever the address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (page, bytes);
+    let _ = (start, offset);
 }

@@ -46,15 +46,30 @@ impl Rows<'_> {
 type Expressions<'query> = Buffer<Expression<'query>, Context<'query>>;
 
 /// The numbers of some of a batch's rows, in order.
-type Selection<'query> = Buffer<u16, Context<'query>>;
+#[derive(Clone, Copy)]
+struct Selection {
+    numbers: [u16; MAX_ROWS],
+    len: usize,
+}
+
+impl Selection {
+    /// The first so many rows.
+    fn first(len: usize) -> Self {
+        Self { numbers: std::array::from_fn(|number| number as u16), len }
+    }
+
+    fn rows(&self) -> &[u16] {
+        &self.numbers[..self.len]
+    }
+}
 
 pub struct Program<'query> {
     compiler: Compiler<'query>,
     filter: Expressions<'query>,
     grouped: Expressions<'query>,
     aggregates: Buffer<(Expressions<'query>, [Expression<'query>; 2]), Context<'query>>,
-    passed: Selection<'query>,
-    passed_aggregate_filter: Selection<'query>,
+    passed: Selection,
+    passed_aggregate_filter: Selection,
     context: *mut ExprContext,
 }
 
@@ -123,7 +138,7 @@ impl<'query> Program<'query> {
             }
             collect(request.grouped.iter().map(|&node| compiler.compile(translate(node))), memory)
         };
-        let [passed, passed_aggregate_filter] = [(); 2].map(|()| Buffer::with_capacity_in(MAX_ROWS, memory));
+        let [passed, passed_aggregate_filter] = [Selection::first(0); 2];
         Self { compiler, filter, grouped, aggregates, passed, passed_aggregate_filter, context }
     }
 
@@ -139,10 +154,9 @@ impl<'query> Program<'query> {
                 deformer.deform(page, columns);
                 len = page.tuples.len();
             }
-            self.passed.clear();
-            self.passed.extend(0..len as u16);
+            self.passed = Selection::first(len);
             narrow(&mut self.passed, already_passed, &self.filter, rows, columns, self.context);
-            self.grouped.iter().for_each(|grouped| grouped.evaluate(rows, &self.passed, columns, self.context));
+            self.grouped.iter().for_each(|grouped| grouped.evaluate(rows, self.passed.rows(), columns, self.context));
         }
         Batch { program: self, rows }
     }
@@ -167,7 +181,7 @@ unsafe fn narrow(
     context: *mut ExprContext,
 ) {
     for condition in conditions {
-        let (candidates, mut len) = (&mut selection[exempt..], 0);
+        let (candidates, mut len) = (&mut selection.numbers[exempt..selection.len], 0);
         // SAFETY: the caller has the rows and columns that the conditions were compiled for.
         unsafe { condition.evaluate(rows, candidates, columns, context) };
         let results = &columns[condition.column];
@@ -177,7 +191,7 @@ unsafe fn narrow(
             candidates[len] = candidates[index];
             len += usize::from(!result.isnull & (result.value.value() as u8 != 0));
         }
-        selection.truncate(exempt + len);
+        selection.len = exempt + len;
     }
 }
 
@@ -197,7 +211,7 @@ pub struct Arguments<'a> {
 impl Batch<'_, '_> {
     /// The rows that passed.
     pub fn rows(&self) -> &[u16] {
-        &self.program.passed
+        self.program.passed.rows()
     }
 
     pub fn grouped_column(&self, index: usize) -> &Column {
@@ -213,12 +227,11 @@ impl Batch<'_, '_> {
         // SAFETY: `run` was promised these rows.
         let rows = unsafe {
             let selection = if filter.is_empty() {
-                passed
+                passed.rows()
             } else {
-                passed_aggregate_filter.clear();
-                passed_aggregate_filter.extend_from_slice(passed);
+                *passed_aggregate_filter = *passed;
                 narrow(passed_aggregate_filter, 0, filter, self.rows, columns, *context);
-                passed_aggregate_filter
+                passed_aggregate_filter.rows()
             };
             arguments.iter().for_each(|argument| argument.evaluate(self.rows, selection, columns, *context));
             selection
