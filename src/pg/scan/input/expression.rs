@@ -3,6 +3,7 @@
 //! Columns, constants, null tests and calls of built-in strict functions, which cover casts and comparisons, each take
 //! one loop. Anything else goes to PostgreSQL's interpreter, a row at a time.
 
+use std::ffi::c_int;
 use std::ptr;
 
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
@@ -57,7 +58,11 @@ enum Operation {
         argument: usize,
         wants_null: bool,
     },
-    Interpret(Interpreted),
+    Interpret {
+        expression: Interpreted,
+        /// The interpreter returns `ctid` as a pointer into the slot, which the next row overwrites.
+        is_tid: bool,
+    },
 }
 
 /// The steps that compute a column. Each fills a later column than those that it reads.
@@ -89,6 +94,10 @@ impl Expression<'_> {
 
 impl Operation {
     unsafe fn run(&self, rows: Rows, selected: &[u16], inputs: &[Column], out: &mut Column, context: *mut ExprContext) {
+        // pgrx's own binding would put a guard inside the caller's.
+        unsafe extern "C-unwind" {
+            fn datumCopy(value: pg_sys::Datum, by_value: bool, len: c_int) -> pg_sys::Datum;
+        }
         let selected = selected.iter().map(|&row| usize::from(row));
         // SAFETY: the caller is under the guard, with the rows that this was compiled for.
         unsafe {
@@ -122,9 +131,13 @@ impl Operation {
                     out[row] =
                         NullableDatum { value: (inputs[argument][row].isnull == wants_null).into(), isnull: false };
                 }),
-                Self::Interpret(expression) => selected.for_each(|row| {
+                Self::Interpret { expression, is_tid } => selected.for_each(|row| {
                     (*context).ecxt_scantuple = rows.slot(row);
                     out[row] = expression.evaluate_unguarded(context);
+                    if is_tid && !out[row].isnull {
+                        out[row].value =
+                            datumCopy(out[row].value, false, size_of::<pg_sys::ItemPointerData>() as c_int);
+                    }
                 }),
             }
         }
@@ -146,7 +159,7 @@ impl<'query> Compiler<'query> {
 
     pub fn interpreted(&mut self, expression: Interpreted) -> Expression<'query> {
         let mut compiled = self.constant(NULL);
-        compiled.steps.push((Operation::Interpret(expression), compiled.column));
+        compiled.steps.push((Operation::Interpret { expression, is_tid: false }, compiled.column));
         compiled
     }
 
@@ -198,7 +211,10 @@ impl<'query> Compiler<'query> {
                         _ => Operation::Call(call, [first, columns.next().unwrap_or(first)]),
                     }
                 }
-                _ => Operation::Interpret(Interpreted::new(node)),
+                _ => Operation::Interpret {
+                    expression: Interpreted::new(node),
+                    is_tid: pg_sys::getBaseType(pg_sys::exprType(node)) == pg_sys::TIDOID,
+                },
             }
         };
         let column = add_column(&mut self.columns, NULL);
