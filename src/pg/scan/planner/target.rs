@@ -43,10 +43,12 @@ pub unsafe fn partial_target(
                 others = pg_sys::lappend(others, column.cast());
             }
         }
+        let groups_by_fixed_value = list::pointers::<Node>((*target).exprs)
+            .any(|column| !is_a(column, NodeTag::T_Const) && !pg_sys::contain_var_clause(column));
         let flags = pg_sys::PVC_INCLUDE_AGGREGATES | pg_sys::PVC_RECURSE_WINDOWFUNCS | pg_sys::PVC_INCLUDE_PLACEHOLDERS;
         for mut part in list::pointers::<Node>(pg_sys::pull_var_clause(others.cast(), flags as i32)) {
             if is_a(part, NodeTag::T_Aggref) {
-                if !is_served(root, &*part.cast()) {
+                if !is_served(root, &*part.cast(), groups_by_fixed_value) {
                     return None;
                 }
                 part = pg_sys::copyObjectImpl(part.cast()).cast();
@@ -62,14 +64,19 @@ pub unsafe fn partial_target(
 }
 
 /// Whether it is one of ours whose rows all have one key type, shape and seed.
-unsafe fn is_served(root: *mut PlannerInfo, aggregate: &Aggref) -> bool {
+unsafe fn is_served(root: *mut PlannerInfo, aggregate: &Aggref, groups_by_fixed_value: bool) -> bool {
     // SAFETY: the caller has a planned aggregate.
     unsafe {
+        // The node evaluates parameters with no row, but one that is also grouped becomes a column of the child.
+        let needs_constants = groups_by_fixed_value;
+        let is_fixed = |parameter| {
+            is_a(parameter, NodeTag::T_Const) || !(needs_constants || pg_sys::contain_var_clause(parameter))
+        };
         let mut arguments =
             list::pointers::<TargetEntry>(aggregate.args).map(|argument| (*argument).expr.cast::<Node>());
         mode_of(transition_function(root, aggregate)).is_some()
             && has_fixed_key_type(arguments.next().unwrap_or(null_mut()))
-            && !arguments.skip(1).any(|parameter| pg_sys::contain_var_clause(parameter))
+            && arguments.skip(1).all(is_fixed)
     }
 }
 
