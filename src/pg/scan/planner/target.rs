@@ -68,7 +68,8 @@ unsafe fn is_served(root: *mut PlannerInfo, aggregate: &Aggref, groups_by_fixed_
     // SAFETY: the caller has a planned aggregate.
     unsafe {
         // The node evaluates parameters with no row, but one that is also grouped becomes a column of the child.
-        let needs_constants = groups_by_fixed_value;
+        // It also does so before the filter, which may be there to keep a parameter from failing.
+        let needs_constants = groups_by_fixed_value || !aggregate.aggfilter.is_null();
         let is_fixed = |parameter| {
             is_a(parameter, NodeTag::T_Const) || !(needs_constants || pg_sys::contain_var_clause(parameter))
         };
