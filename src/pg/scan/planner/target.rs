@@ -1,11 +1,13 @@
 //! Which queries our node can serve, and the columns that it then returns.
 
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use pgrx::is_a;
 use pgrx::pg_sys::{self, Aggref, List, Node, NodeTag, PathTarget, PlannerInfo, TargetEntry};
 
 use crate::pg::aggregate::mode_of;
+use crate::pg::call::guard;
 use crate::pg::datum::list;
 use crate::pg::scan::input::can_be_batched;
 use crate::pg::scan::plan::transition_function;
@@ -45,8 +47,9 @@ pub unsafe fn partial_target(
         }
         let groups_by_fixed_value = list::pointers::<Node>((*target).exprs)
             .any(|column| !is_a(column, NodeTag::T_Const) && !pg_sys::contain_var_clause(column));
-        let flags = pg_sys::PVC_INCLUDE_AGGREGATES | pg_sys::PVC_RECURSE_WINDOWFUNCS | pg_sys::PVC_INCLUDE_PLACEHOLDERS;
-        for mut part in list::pointers::<Node>(pg_sys::pull_var_clause(others.cast(), flags as i32)) {
+        let mut parts = Parts { grouped: (*target).exprs, found: null_mut() };
+        find_parts(others.cast(), (&raw mut parts).cast());
+        for mut part in list::pointers::<Node>(parts.found) {
             if is_a(part, NodeTag::T_Aggref) {
                 if !is_served(root, &*part.cast(), groups_by_fixed_value) {
                     return None;
@@ -60,6 +63,31 @@ pub unsafe fn partial_target(
         let is_supported =
             can_be_batched((*target).exprs.cast()) && list::pointers((*target).exprs).all(has_storable_type);
         is_supported.then(|| pg_sys::set_pathtarget_cost_width(root, target))
+    }
+}
+
+struct Parts {
+    grouped: *mut List,
+    found: *mut List,
+}
+
+/// Collects the aggregates and columns of an expression, but not those within a grouped expression.
+///
+/// The node groups by all that it returns, so the `ts` of `date(ts) + 1` would make a group of nearly every row.
+unsafe extern "C-unwind" fn find_parts(node: *mut Node, context: *mut c_void) -> bool {
+    // SAFETY: the caller has an expression, a list or null, and passes `Parts`.
+    unsafe {
+        guard(|| {
+            let parts = context.cast::<Parts>();
+            if node.is_null() || pg_sys::list_member((*parts).grouped, node.cast()) {
+                return false;
+            }
+            if matches!((*node).type_, NodeTag::T_Aggref | NodeTag::T_Var | NodeTag::T_PlaceHolderVar) {
+                (*parts).found = pg_sys::lappend((*parts).found, node.cast());
+                return false;
+            }
+            pg_sys::expression_tree_walker(node, Some(find_parts), context)
+        })
     }
 }
 
