@@ -1,8 +1,8 @@
-//! The same rows give the same sketch under every plan.
+//! The same rows give the same sketch under every plan of the ordinary aggregate.
 
 use harness::Session;
 
-use crate::database;
+use crate::{PARALLEL, database};
 
 /// Groups from one row to many thousands, so that they end on both sides of every limit.
 fn with_rows() -> Session<'static> {
@@ -12,14 +12,10 @@ fn with_rows() -> Session<'static> {
          SELECT i, floor(ln(i) * 2)::int AS g, CASE WHEN i % 97 > 0 THEN i * 7919 % 30011 END AS k, nullif(i % 11 - 4, 6) AS v
          FROM generate_series(1, 120000) i;
          ANALYZE t;
-         SET max_parallel_workers_per_gather = 0",
+         SET max_parallel_workers_per_gather = 0; SET ams.enable_scan = off",
     );
     db
 }
-
-const PARALLEL: &str =
-    "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
-                        SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off";
 
 /// Runs the query once the settings have given it a plan that shows `wanted`.
 #[track_caller]

@@ -1,5 +1,5 @@
-//! `GROUP BY` stays within `work_mem` at any shape. In each table the groups' rows take turns, so that all the
-//! groups are still small when the last one starts.
+//! The ordinary `GROUP BY` stays within `work_mem` at any shape. In each table the groups' rows take turns, so that
+//! all the groups are still small when the last one starts.
 
 use harness::Session;
 
@@ -11,7 +11,7 @@ const LARGE_SHAPE: &str = "ams_width(0.01), ams_depth(0.01)";
 #[track_caller]
 fn assert_adds_at_most(megabytes: usize, db: &Session, set_up: &str, query: &str) {
     let mut db = db.another();
-    db.run(&format!("SET max_parallel_workers_per_gather = 0; SET jit = off; {set_up}"));
+    db.run(&format!("SET max_parallel_workers_per_gather = 0; SET jit = off; SET ams.enable_scan = off; {set_up}"));
     let added = db.peak_memory_added(query) >> 20;
     println!("{added} MB: {set_up}; {query}");
     assert!(added < megabytes, "{added} MB: {set_up}; {query}");
@@ -70,7 +70,7 @@ fn each_partition_of_a_partitionwise_aggregate_respects_work_mem() {
         ));
     }
     let (settings, query) = ("SET enable_partitionwise_aggregate = on", grouped("ams_agg(k)", "t"));
-    db.run(&format!("ANALYZE t; SET max_parallel_workers_per_gather = 0; {settings}"));
+    db.run(&format!("ANALYZE t; SET max_parallel_workers_per_gather = 0; SET ams.enable_scan = off; {settings}"));
     assert_eq!(db.text(&format!("EXPLAIN {query}")).matches("Group Key").count(), 30);
     assert_adds_at_most(300, &db, settings, &query);
 }
@@ -84,7 +84,7 @@ fn the_planner_reads_the_shape_from_constants_and_modifiers() {
          SELECT i % 100 AS g, 16 AS width, s AS bare, s::ams_sketch(16, 1) AS shaped, s::narrow AS in_domain
          FROM generate_series(1, 300000) i, ams_empty(16, 1) s;
          ANALYZE t; SET enable_sort = off; SET work_mem = '4MB'; SET hash_mem_multiplier = 1; SET my.width = 16;
-         SET max_parallel_workers_per_gather = 0",
+         SET max_parallel_workers_per_gather = 0; SET ams.enable_scan = off",
     );
     for (call, expects_to_spill) in [
         ("ams_agg(g)", true),

@@ -12,6 +12,7 @@ mod keys;
 mod money;
 mod resources;
 mod rows;
+mod scan;
 mod security;
 mod signatures;
 
@@ -26,6 +27,11 @@ static SERVER: LazyLock<Server> =
 fn database() -> Session<'static> {
     SERVER.database()
 }
+
+/// Settings under which workers read even a small table.
+const PARALLEL: &str =
+    "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0;
+                        SET min_parallel_table_scan_size = 0; SET parallel_leader_participation = off";
 
 /// A table of sketches of every kind: shapeless, empty, exact, plain, fractional and skimmed, in several frames.
 const MIXED_SKETCHES: &str = "
