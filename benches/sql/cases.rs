@@ -1,13 +1,14 @@
 //! What is timed, and against what.
 
 /// The tables of stored sketches in `tables.sql`.
-pub const STORED: [&str; 7] = ["packed", "flat", "skimmed", "fractional", "exact", "tiny", "huge"];
+pub const STORED: [&str; 8] = ["packed", "flat", "sparse", "skimmed", "fractional", "exact", "tiny", "huge"];
 
 /// What sets apart the sketches in one of those tables.
 pub fn describe(table: &str) -> &str {
     match table {
         "packed" => "skewed keys",
         "flat" => "uniform keys",
+        "sparse" => "4,000 skewed rows",
         "fractional" => "float8 fractions",
         "tiny" => "shape 32 x 3",
         "huge" => "shape 1048576 x 5",
@@ -25,70 +26,16 @@ pub struct Case {
 }
 
 /// A baseline's name and its SQL.
-type Baseline = (&'static str, String);
+pub type Baseline = (&'static str, String);
 
-fn case(name: &str, sql: &str, (baseline, baseline_sql): Baseline, target: impl Into<Option<f64>>) -> Case {
+pub fn case(name: &str, sql: &str, (baseline, baseline_sql): Baseline, target: impl Into<Option<f64>>) -> Case {
     Case { name: name.into(), sql: sql.into(), baseline, baseline_sql, target: target.into() }
-}
-
-fn scan(table: &str) -> Baseline {
-    ("scan", format!("SELECT count(k), sum(v) FROM {table}"))
 }
 
 /// Every case. `directory` holds the files that `tables.sql` wrote for `COPY`.
 pub fn all(directory: &str) -> Vec<Case> {
-    let groups = [building(), scaling(), searching(), other_functions(), comparing(), input_and_output(directory)];
+    let groups = [crate::building::cases(), searching(), other_functions(), comparing(), input_and_output(directory)];
     groups.into_iter().flatten().collect()
-}
-
-fn building() -> Vec<Case> {
-    let build = |name: &str, call: &str, table: &str, target: Option<f64>| {
-        case(name, &format!("SELECT {call} IS NULL FROM {table}"), scan(table), target)
-    };
-    let mut cases = vec![build("hll, skewed keys", "hll_add_agg(hll_hash_bigint(k))", "skewed", None)];
-    for (aggregate, target) in [("ams_agg", 1.05), ("ams_skim_agg", 1.15)] {
-        for (keys, table) in
-            [("skewed", "skewed"), ("all distinct", "serial"), ("uniform", "uniform"), ("500 strided", "few")]
-        {
-            cases.push(build(&format!("{aggregate}, {keys} keys"), &format!("{aggregate}(k, v)"), table, Some(target)));
-        }
-    }
-    for (what, table) in
-        [("text keys", "texts"), ("uuid keys", "uuids"), ("integer values", "integers"), ("numeric values", "numerics")]
-    {
-        cases.push(build(&format!("ams_agg, {what}"), "ams_agg(k, v)", table, Some(1.15)));
-    }
-    cases.push(build("ams_skim_agg, 500,000 rows", "ams_skim_agg(k, v)", "tenth", None));
-    cases.push(build("ams_agg, shape 32 x 3", "ams_agg(k, v, 32, 3)", "uniform", None));
-    cases.push(build("ams_agg, shape 1048576 x 5", "ams_agg(k, v, 1048576, 5)", "uniform", None));
-    let row_scan = ("count((a, b))", "SELECT count((a, b)) FROM pairs".into());
-    cases.push(case("ams_agg, row keys", "SELECT ams_agg((a, b)) IS NULL FROM pairs", row_scan, 1.3));
-
-    for (groups, table) in [("1,000 large groups", "large_groups"), ("1M groups of three", "tiny_groups")] {
-        let grouped = |call| format!("SELECT count(s) FROM (SELECT {call} AS s FROM {table} GROUP BY g) groups");
-        let peer = ("hll", grouped("hll_add_agg(hll_hash_bigint(k))"));
-        cases.push(case(&format!("ams_agg, {groups}"), &grouped("ams_agg(k)"), peer, 1.0));
-    }
-
-    let [x, y] = ["skewed", "uniform"].map(|table| format!("(SELECT k, sum(v) AS v FROM {table} GROUP BY k)"));
-    let exact = ("exact query", format!("SELECT sum(x.v * y.v) FROM {x} x JOIN {y} y USING (k)"));
-    let join = "SELECT ams_dot((SELECT ams_agg(k, v) FROM skewed), (SELECT ams_agg(k, v) FROM uniform))";
-    cases.push(case("join size of two tables", join, exact, 1.0 / 6.0));
-    cases
-}
-
-fn scaling() -> Vec<Case> {
-    let in_parallel = |sql: &str| {
-        format!("SET LOCAL max_parallel_workers_per_gather = 2; SET LOCAL parallel_leader_participation = off; {sql}")
-    };
-    let mut cases = Vec::new();
-    for call in ["sum(v)", "ams_agg(k, v)", "ams_skim_agg(k, v)"] {
-        let sql = format!("SELECT {call} IS NULL FROM skewed");
-        cases.push(case(&format!("{call}, two workers"), &in_parallel(&sql), ("one process", sql), None));
-    }
-    let build = |table| format!("SELECT ams_agg(k, v) IS NULL FROM {table}");
-    cases.push(case("ams_agg, ten times the rows", &build("uniform"), ("500,000 rows", build("tenth")), None));
-    cases
 }
 
 fn reading(table: &str) -> Baseline {
@@ -109,7 +56,7 @@ fn over_stored(name: &str, expression: &str, table: &str, target: Option<f64>) -
 fn searching() -> Vec<Case> {
     let mut cases = Vec::new();
     for table in STORED {
-        let target = |ratio| ["packed", "flat", "skimmed", "fractional"].contains(&table).then_some(ratio);
+        let target = |ratio| ["packed", "flat", "sparse", "skimmed", "fractional"].contains(&table).then_some(ratio);
         cases.push(over_stored("ams_dot", "ams_dot(s, q)", table, target(if table == "skimmed" { 2.5 } else { 1.5 })));
         cases.push(over_stored("<=>", "s <=> q", table, target(2.5)));
         cases.push(over_stored("<->", "s <-> q", table, target(2.5)));

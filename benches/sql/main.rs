@@ -5,6 +5,7 @@
 //!
 //! `make bench ONLY='ams_dot sum'` runs the cases whose names hold one of those words.
 
+mod building;
 mod cases;
 mod chart;
 mod page;
@@ -17,7 +18,7 @@ use harness::{Server, Session, project_path};
 use self::cases::Case;
 
 const SETTINGS: [&str; 4] =
-    ["shared_buffers = 4GB", "max_parallel_workers_per_gather = 0", "jit = off", "autovacuum = off"];
+    ["shared_buffers = 8GB", "max_parallel_workers_per_gather = 0", "jit = off", "autovacuum = off"];
 const HEADER: &str = "| Work | ms | Baseline | ms | Ratio |\n|---|--:|---|--:|--:|";
 const MIN_ROUNDS: usize = 3;
 const TIME_FOR_A_CASE: Duration = Duration::from_secs(2);
@@ -63,6 +64,8 @@ fn main() {
     eprintln!("Loading the tables into PostgreSQL {}. This takes a minute or two.", db.text("SHOW server_version"));
     db.psql(&format!("\\set text_file {home}/text\n\\set binary_file {home}/binary\n{}", include_str!("tables.sql")));
 
+    db.load_sample_data();
+
     let mut cases = cases::all(home);
     for name in page::TABLES.iter().flat_map(|(_, names)| *names) {
         assert!(cases.iter().any(|case| case.name == *name), "the page lists {name}, which is not a case");
@@ -71,8 +74,11 @@ fn main() {
     assert!(!cases.is_empty(), "no case has any of {words:?} in its name");
 
     eprintln!("\nTiming {} cases.\n\n{HEADER}", cases.len());
-    let measurements = cases.into_iter().map(|case| Measurement::take(&mut db, case));
-    let measurements = Vec::from_iter(measurements.inspect(|measured| eprintln!("{}", measured.line())));
+    let (last, first): (Vec<_>, _) = cases.into_iter().partition(|case| case.name.contains(building::SMALL_BUFFERS));
+    let mut measurements = measure(&mut db, first);
+    server.control(&["restart", "--options=-c shared_buffers=128MB"]);
+    let mut db = db.another();
+    measurements.extend(measure(&mut db, last));
 
     if words.is_empty() {
         print_times(&measurements);
@@ -83,6 +89,11 @@ fn main() {
     for Measurement { case, ratio, .. } in measurements.iter().filter(|measured| measured.misses_target()) {
         eprintln!("Missed a target: {} takes {ratio:.3}x, over {:.3}x.", case.name, case.target.unwrap());
     }
+}
+
+fn measure(db: &mut Session, cases: Vec<Case>) -> Vec<Measurement> {
+    let measurements = cases.into_iter().map(|case| Measurement::take(db, case));
+    measurements.inspect(|measured| eprintln!("{}", measured.line())).collect()
 }
 
 fn print_times(measurements: &[Measurement]) {

@@ -1,4 +1,4 @@
--- Narrow tables, so that the scan is as cheap as it can be and hides little.
+-- Mostly narrow tables, so that the scan is as cheap as it can be and hides little.
 SELECT setseed(0.5);
 CREATE EXTENSION hll;
 
@@ -18,6 +18,19 @@ CREATE UNLOGGED TABLE pairs AS SELECT (k / 1000)::int AS a, k % 1000 AS b, v FRO
 CREATE UNLOGGED TABLE large_groups AS SELECT (random() * 999)::int AS g, k FROM uniform;
 CREATE UNLOGGED TABLE tiny_groups AS SELECT (row_number() OVER () % 1000000)::int AS g, k FROM uniform LIMIT 3000000;
 CREATE UNLOGGED TABLE tenth AS SELECT * FROM uniform LIMIT 500000;
+CREATE UNLOGGED TABLE small AS SELECT * FROM skewed LIMIT 10000;
+CREATE UNLOGGED TABLE fibonacci AS SELECT k % 100000 * 1134903170 AS k, v FROM uniform;
+CREATE UNLOGGED TABLE wide AS
+SELECT row_number() OVER () AS id, md5(k::text) || repeat('x', (k % 60)::int) AS note,
+       CASE WHEN random() > 0.05 THEN k END AS k, v, now() AS at
+FROM skewed;
+CREATE UNLOGGED TABLE dated AS
+SELECT date '2024-01-01' + (random() * 29)::int AS day, 'category ' || (random() * 29)::int AS category, k, v FROM skewed;
+
+CREATE TABLE partitioned (part int, k bigint, v float8) PARTITION BY LIST (part);
+SELECT format('CREATE UNLOGGED TABLE part_%1$s PARTITION OF partitioned FOR VALUES IN (%1$s)', i) FROM generate_series(0, 29) i \gexec
+INSERT INTO partitioned SELECT k % 30, k, v FROM uniform;
+
 CREATE UNLOGGED TABLE lookups AS SELECT k FROM skewed LIMIT 100000;
 
 -- A table of sketches, each of a run of pages of the source. A page has 185 rows.
@@ -32,6 +45,7 @@ END $$;
 SET enable_seqscan = off;
 CALL store('packed', 10000, 'ams_agg(k, v)', 'skewed', 100);
 CALL store('flat', 10000, 'ams_agg(k, v)', 'uniform', 60);
+CALL store('sparse', 10000, 'ams_agg(k, v)', 'skewed', 22);
 CALL store('skimmed', 10000, 'ams_skim_agg(k, v)', 'skewed', 60);
 CALL store('exact', 10000, 'ams_agg(k, v)', 'skewed', 4);
 CALL store('fractional', 2000, 'ams_agg(k, v / 7)', 'uniform', 60);
@@ -55,3 +69,6 @@ COPY packed TO :'text_file';
 COPY packed TO :'binary_file' (FORMAT binary);
 
 VACUUM (FREEZE, ANALYZE);
+
+CREATE UNLOGGED TABLE unvacuumed AS TABLE skewed;
+ANALYZE unvacuumed;
