@@ -8,7 +8,7 @@
 use super::bloom::BloomFilter;
 use super::draft::heaviest_first;
 use super::spill::Spill;
-use super::table::SumTable;
+use super::table::{SumTable, TableHash};
 use crate::sketch::{Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
@@ -23,7 +23,7 @@ pub struct LateKeys<H: Host> {
 impl<H: Host> LateKeys<H> {
     pub fn new(shape: Shape, host: H) -> Self {
         Self {
-            waiting: SumTable::new(host),
+            waiting: SumTable::new(TableHash::Mixed, host),
             spilled: BloomFilter::with_capacity(SPILLED_KEYS_PER_BUCKET * shape.width(), host),
             shape,
         }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use self::late::LateKeys;
 use self::recovery::RecoveryTable;
 use self::spill::Spill;
-use self::table::SumTable;
+use self::table::{SumTable, TableHash};
 use super::config::OwnedConfig;
 use super::counters::Counters;
 use super::error::finite_input;
@@ -85,7 +85,8 @@ impl<H: Host> Builder<H> {
     /// An empty builder. Rows may be added only if the config is complete.
     pub fn new(mode: Mode, config: Config, host: H) -> Self {
         let config = OwnedConfig::new(config, host);
-        let (pending, kept) = (Buffer::new_in(host), SumTable::new(host));
+        let hash = if mode == Mode::Plain { TableHash::Folded } else { TableHash::Mixed };
+        let (pending, kept) = (Buffer::new_in(host), SumTable::new(hash, host));
         Self { pending, kept, overflow: None, config, mode, skimmed: mode == Mode::Skim, scale: Scale::ZERO }
     }
 
@@ -231,7 +232,7 @@ impl<H: Host> Builder<H> {
             let overflow = self.overflow.insert(overflow);
             if self.mode == Mode::Plain {
                 overflow.spill.add_entries(&self.kept.remove_all());
-                self.kept = SumTable::new(host);
+                self.kept = SumTable::new(TableHash::Folded, host);
             }
             self.pending.drain(..index);
             return;

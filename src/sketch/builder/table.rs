@@ -4,25 +4,42 @@ use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
 use super::bloom::BloomFilter;
+use crate::sketch::hash::mix;
 use crate::sketch::host::collect;
 use crate::sketch::{Buffer, Entry, Host};
 
-/// One multiplication, folded so that every bit of the key reaches both ends of the hash.
-#[inline]
-fn table_hash(key: u64) -> u64 {
-    let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
+/// How a table hashes its keys.
+#[derive(Clone, Copy)]
+pub enum TableHash {
+    /// One multiplication. It sets the order in which a plain sketch adds up fractions, and so their last bits.
+    Folded,
+    /// For large tables, where keys at a Fibonacci stride would pile up under one multiplication.
+    Mixed,
+}
+
+impl TableHash {
+    #[inline(always)]
+    fn of(self, key: u64) -> u64 {
+        match self {
+            Self::Folded => {
+                let product = u128::from(key) * 0x9e37_79b9_7f4a_7c15;
+                product as u64 ^ (product >> 64) as u64
+            }
+            Self::Mixed => mix(key),
+        }
+    }
 }
 
 pub struct SumTable<H: Host> {
     sums: HashTable<Entry, H>,
     /// Covers the keys in `sums`. Made when first needed, and dropped when a key is inserted.
     filter: Option<Box<BloomFilter<H>, H>>,
+    hash: TableHash,
 }
 
 impl<H: Host> SumTable<H> {
-    pub fn new(host: H) -> Self {
-        Self { sums: HashTable::new_in(host), filter: None }
+    pub fn new(hash: TableHash, host: H) -> Self {
+        Self { sums: HashTable::new_in(host), filter: None, hash }
     }
 
     pub fn len(&self) -> usize {
@@ -48,7 +65,7 @@ impl<H: Host> SumTable<H> {
     /// Adds to the key's sum, if it has one here.
     #[inline]
     pub fn add_if_present(&mut self, entry: Entry) -> bool {
-        let found = self.sums.find_mut(table_hash(entry.key), |held| held.key == entry.key);
+        let found = self.sums.find_mut(self.hash.of(entry.key), |held| held.key == entry.key);
         found.map(|held| held.value += entry.value).is_some()
     }
 
@@ -79,15 +96,15 @@ impl<H: Host> SumTable<H> {
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
         self.filter = None;
-        self.sums.insert_unique(table_hash(entry.key), entry, self.rehasher());
+        self.sums.insert_unique(self.hash.of(entry.key), entry, self.rehasher());
     }
 
     /// Growing the largest table takes seconds.
     fn rehasher(&self) -> impl Fn(&Entry) -> u64 + use<H> {
-        let host = *self.sums.allocator();
+        let (host, hash) = (*self.sums.allocator(), self.hash);
         move |held| {
             host.check_interrupts();
-            table_hash(held.key)
+            hash.of(held.key)
         }
     }
 
