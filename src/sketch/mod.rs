@@ -9,7 +9,7 @@
 //! Past a limit, a *plain* sketch spills all its keys, and a *skimmed* one keeps the heaviest.
 //!
 //! Rows go into a [`Builder`], which yields a [`Sketch`]. [`format`](mod@format) turns that into bytes, and opens bytes
-//! as a [`View`], which is what [`algebra`] and the [`Estimator`] read.
+//! as a [`View`], which is what [`algebra`] and the [`Estimator`] read. A [`Window`] is for rows that also leave.
 //!
 //! ```
 //! use ams::sketch::{Builder, Config, Entry, Estimator, Heap, Mode, Shape, Sketch, key, key_type};
@@ -48,6 +48,7 @@ mod scale;
 mod shape;
 pub mod sizing;
 mod view;
+mod window;
 
 pub use builder::{Builder, Mode};
 pub use config::Config;
@@ -58,3 +59,4 @@ pub use kept::{Entry, Kept};
 pub use scale::Scale;
 pub use shape::Shape;
 pub use view::{Sketch, View};
+pub use window::Window;

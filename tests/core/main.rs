@@ -14,3 +14,4 @@ mod rounding;
 mod skim;
 mod statistics;
 mod strategies;
+mod window;
