@@ -92,6 +92,54 @@ CREATE FUNCTION ams_sum_step(state internal, a ams_sketch) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000 SUPPORT ams_sum_support;
 COMMENT ON FUNCTION ams_sum_step(internal, ams_sketch) IS 'internal: add a sketch to sum';
 
+CREATE FUNCTION ams_agg_enter(state internal, idx "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any")
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any")
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any", integer, integer)
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any", integer, integer, bigint)
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any")
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any")
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any", integer, integer)
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any", integer, integer, bigint)
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_sum_enter(state internal, a ams_sketch) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_sum_enter(internal, ams_sketch) IS 'internal: add a sketch to a moving sum';
+
+CREATE FUNCTION ams_sum_leave(state internal, a ams_sketch) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_sum_leave(internal, ams_sketch) IS 'internal: remove a sketch from a moving sum';
+
 CREATE FUNCTION ams_combine(state internal, other internal) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION ams_combine(internal, internal) IS 'internal: merge two states';
@@ -132,8 +180,12 @@ BEGIN
             'CREATE OR REPLACE AGGREGATE %1$I.%2$I(%3$s) (
                  SFUNC = %1$I.%4$s_step, STYPE = internal, FINALFUNC = %1$I.ams_final, PARALLEL = SAFE,
                  COMBINEFUNC = %1$I.ams_combine, SERIALFUNC = %1$I.ams_serialize, DESERIALFUNC = %1$I.ams_deserialize
+                 %5$s
              )',
-            home, aggregate.name, aggregate.arguments, aggregate.prefix);
+            home, aggregate.name, aggregate.arguments, aggregate.prefix,
+            CASE WHEN aggregate.name <> 'ams_skim_agg' THEN format(
+                ', MSFUNC = %1$I.%2$s_enter, MINVFUNC = %1$I.%2$s_leave, MSTYPE = internal, MFINALFUNC = %1$I.ams_final',
+                home, aggregate.prefix) END);
     END LOOP;
     PERFORM set_config('search_path', script_path, true);
 END $$;

@@ -117,6 +117,54 @@ CREATE FUNCTION ams_sum_step(state internal, a ams_sketch) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000 SUPPORT ams_sum_support;
 COMMENT ON FUNCTION ams_sum_step(internal, ams_sketch) IS 'internal: add a sketch to sum';
 
+CREATE FUNCTION ams_agg_enter(state internal, idx "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any")
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any")
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any", integer, integer)
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_enter(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_enter(internal, "any", "any", integer, integer, bigint)
+    IS 'internal: add a row to a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any")
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any") RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any")
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any", width integer, depth integer) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any", integer, integer)
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_agg_leave(state internal, idx "any", val "any", width integer, depth integer, seed bigint) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION ams_agg_leave(internal, "any", "any", integer, integer, bigint)
+    IS 'internal: remove a row from a moving ams_agg';
+
+CREATE FUNCTION ams_sum_enter(state internal, a ams_sketch) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_sum_enter(internal, ams_sketch) IS 'internal: add a sketch to a moving sum';
+
+CREATE FUNCTION ams_sum_leave(state internal, a ams_sketch) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_sum_leave(internal, ams_sketch) IS 'internal: remove a sketch from a moving sum';
+
 CREATE FUNCTION ams_combine(state internal, other internal) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
 COMMENT ON FUNCTION ams_combine(internal, internal) IS 'internal: merge two states';
@@ -140,49 +188,56 @@ COMMENT ON FUNCTION ams_final(internal) IS 'internal: make a sketch of a state';
 
 CREATE AGGREGATE ams_agg(idx anycompatible) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible)
     IS 'sketch how often each key occurs';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8)
     IS 'sketch the sum of values for each key';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric)
     IS 'sketch the sum of values for each key';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8, width integer, depth integer) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8, integer, integer)
     IS 'sketch the sum of values for each key at a given shape';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric, width integer, depth integer) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric, integer, integer)
     IS 'sketch the sum of values for each key at a given shape';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val float8, width integer, depth integer, seed bigint) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, float8, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed';
 
 CREATE AGGREGATE ams_agg(idx anycompatible, val numeric, width integer, depth integer, seed bigint) (
     SFUNC = ams_agg_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_agg_enter, MINVFUNC = ams_agg_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE ams_agg(anycompatible, numeric, integer, integer, bigint)
     IS 'sketch the sum of values for each key at a given shape and seed';
@@ -238,7 +293,8 @@ COMMENT ON AGGREGATE ams_skim_agg(anycompatible, numeric, integer, integer, bigi
 
 CREATE AGGREGATE sum(a ams_sketch) (
     SFUNC = ams_sum_step, STYPE = internal, FINALFUNC = ams_final, PARALLEL = SAFE,
-    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize
+    COMBINEFUNC = ams_combine, SERIALFUNC = ams_serialize, DESERIALFUNC = ams_deserialize,
+    MSFUNC = ams_sum_enter, MINVFUNC = ams_sum_leave, MSTYPE = internal, MFINALFUNC = ams_final
 );
 COMMENT ON AGGREGATE sum(ams_sketch)
     IS 'merge sketches';

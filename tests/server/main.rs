@@ -15,6 +15,7 @@ mod rows;
 mod scan;
 mod security;
 mod signatures;
+mod windows;
 
 use std::sync::LazyLock;
 

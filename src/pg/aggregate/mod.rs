@@ -4,6 +4,7 @@ mod row;
 mod state;
 mod step;
 mod support;
+mod window;
 
 pub use self::row::shape_and_seed;
 pub use self::state::serialize;
@@ -68,7 +69,11 @@ fn ams_final<'call>(
     memory: Context<'call>,
     state: Option<GroupState>,
 ) -> Result<Sketch<Context<'call>>> {
-    Ok(state.map_or_else(|| Sketch::empty(Config::default(), memory), |state| state.builder.finish(memory)))
+    Ok(match state {
+        Some(State { window: Some(window), .. }) => window.finish(memory),
+        Some(State { builder, .. }) => builder.finish(memory),
+        None => Sketch::empty(Config::default(), memory),
+    })
 }
 
 export!(ams_sum_step, ams_combine, ams_serialize, ams_deserialize, ams_final);

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::ptr;
 
+use allocator_api2::boxed::Box;
 use pgrx::pg_sys::{self, Datum, NullableDatum};
 
 use super::step::RowFormat;
@@ -10,7 +11,7 @@ use crate::pg::call::{Argument, Call, Parameter, Returned};
 use crate::pg::datum::varlena::{self, Bytea};
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
-use crate::sketch::Builder;
+use crate::sketch::{Builder, Window};
 
 // It raises no error, so it can do without pgrx's `sigsetjmp`.
 unsafe extern "C" {
@@ -36,16 +37,18 @@ impl<'call, 'group> Parameter<'call, 'group> for GroupMemory<'group> {
     }
 }
 
-/// It is NULL until the group has a row that counts.
+/// Outside a moving frame, it is NULL until the group has a row that counts.
 pub struct State<'memory> {
     /// Lets later rows take a fast path.
     pub row_format: Option<RowFormat>,
     pub builder: Builder<Context<'memory>>,
+    /// In a moving frame, it holds the rows in place of the builder for as long as it can.
+    pub window: Option<Box<Window<Context<'memory>>, Context<'memory>>>,
 }
 
 impl<'memory> State<'memory> {
     pub fn start(builder: Builder<Context<'memory>>, memory: Context<'memory>) -> &'memory mut Self {
-        memory.leak(Self { row_format: None, builder })
+        memory.leak(Self { row_format: None, builder, window: None })
     }
 }
 

@@ -24,7 +24,7 @@ pub struct RowFormat {
 
 /// The commonest rows, an integer key and at most a float, in code that calls nothing and so saves no registers.
 #[inline(always)]
-unsafe fn try_integer_row(call: Call) -> Option<Datum> {
+pub unsafe fn try_integer_row(call: Call) -> Option<Datum> {
     // SAFETY: as for `try_simple_row`. The value's bits are used only if it is a float.
     unsafe {
         let (state, key, value) = match call.arguments() {
@@ -35,7 +35,7 @@ unsafe fn try_integer_row(call: Call) -> Option<Datum> {
         if state.isnull || key.isnull || !call.has_context() {
             return None;
         }
-        let State { row_format, builder } = GroupState::from_datum(state.value);
+        let State { row_format, builder, .. } = GroupState::from_datum(state.value);
         let Some(RowFormat { key: KeyFormat::Scalar(scalar), value: ValueType::Float8, .. }) = row_format else {
             return None;
         };
@@ -45,14 +45,14 @@ unsafe fn try_integer_row(call: Call) -> Option<Datum> {
 
 /// Returns the state if it has dealt with the row. It must not panic or raise an error.
 #[inline(always)]
-unsafe fn try_simple_row(call: Call) -> Option<Datum> {
+pub unsafe fn try_simple_row(call: Call) -> Option<Datum> {
     let [state @ NullableDatum { isnull: false, .. }, key, rest @ ..] = call.arguments() else { return None };
     if !call.has_context() {
         return None;
     }
-    // SAFETY: the general step made the state and the cache, and found the arguments' types.
+    // SAFETY: the general step made the state and a cache that starts with a reader, and found the arguments' types.
     unsafe {
-        let State { row_format: Some(format), builder } = GroupState::from_datum(state.value) else { return None };
+        let State { row_format: Some(format), builder, .. } = GroupState::from_datum(state.value) else { return None };
         let (value, scale) = match (key.isnull, rest) {
             (false, []) => (1.0, Scale::ZERO),
             (false, [NullableDatum { isnull: false, value }, parameters @ ..]) => {
@@ -93,7 +93,7 @@ fn ams_skim_agg_step<'group>(
 export!(ams_agg_step: try_integer_row then try_simple_row, ams_skim_agg_step: try_integer_row then try_simple_row);
 
 #[inline(always)]
-fn step<'group>(
+pub fn step<'group>(
     mode: Mode,
     reader: &mut RowReader,
     GroupMemory(memory): GroupMemory<'group>,
@@ -108,12 +108,16 @@ fn step<'group>(
         }
         None => {
             let state = State::start(Builder::new(mode, config, memory), memory);
-            let parameters =
-                std::array::from_fn(|i| arguments.parameters.get(i).map_or(Datum::null(), |given| given.value));
-            state.row_format = reader.keys.format().map(|key| RowFormat { key, value: reader.value_type, parameters });
+            state.row_format = row_format(reader, arguments);
             state
         }
     };
     state.builder.add_decimal(entry, scale)?;
     Ok(Some(state))
+}
+
+/// The format of a row that has just been read.
+pub fn row_format(reader: &RowReader, arguments: RowArguments) -> Option<RowFormat> {
+    let parameters = std::array::from_fn(|i| arguments.parameters.get(i).map_or(Datum::null(), |given| given.value));
+    reader.keys.format().map(|key| RowFormat { key, value: reader.value_type, parameters })
 }

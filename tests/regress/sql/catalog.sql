@@ -13,7 +13,8 @@ SELECT format('%s(%s) -> %s', proname, pg_get_function_arguments(oid), pg_get_fu
        provolatile, proparallel, proisstrict, procost, prosrc, has_function_privilege('public', oid, 'EXECUTE')
 FROM members JOIN pg_proc ON (tableoid, oid) = (classid, objid) WHERE prokind = 'f' ORDER BY 1;
 
-SELECT aggfnoid::regprocedure::text COLLATE "C", proparallel, aggtransfn, aggtransspace, aggcombinefn, aggfinalfn
+SELECT aggfnoid::regprocedure::text COLLATE "C", proparallel, aggtransfn, aggtransspace, aggcombinefn, aggfinalfn,
+       aggmtransfn, aggminvtransfn, aggmfinalfn
 FROM members JOIN pg_proc p ON (p.tableoid, oid) = (classid, objid) JOIN pg_aggregate ON aggfnoid = oid ORDER BY 1;
 
 SELECT oid::regoperator::text COLLATE "C", oprcode, oprcom::regoperator, oprcanhash, oprcanmerge
