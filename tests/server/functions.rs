@@ -181,3 +181,34 @@ fn the_rust_example_shows_the_bytes_that_the_server_gives() {
     let (query, rest) = source.split_once("//! // SELECT").unwrap().1.split_once('\n').unwrap();
     assert_eq!(database().text(&format!("SELECT {query}")), format!(r"\x{}", rest.split('"').nth(1).unwrap()));
 }
+
+#[test]
+fn sketches_that_take_turns_are_cached_within_work_mem() {
+    let mut db = database();
+    db.run(
+        "CREATE TABLE t AS SELECT id, ams_agg(k, id * k) AS toasted, ams_agg(k, id) FILTER (WHERE k < 9) AS inline
+         FROM generate_series(1, 100) id, generate_series(1, 3000) k GROUP BY id;
+         CREATE TABLE expected AS SELECT id, ams_get(toasted, 5) AS value FROM t",
+    );
+    // The TOAST index is searched once for each fetch.
+    let mut fetches = |work_mem: &str, id: &str| {
+        db.run(&format!("BEGIN; SET LOCAL work_mem = '{work_mem}'"));
+        let count =
+            "SELECT pg_stat_get_xact_numscans(indexrelid) FROM pg_index JOIN pg_class c ON indrelid = reltoastrelid
+                     WHERE c.oid = 't'::regclass";
+        let before: i64 = db.get(count);
+        db.check(&format!(
+            "bool_and(ams_get(toasted, 5) = value AND ams_get(inline, 5) = id) FROM generate_series(0, 999) i,
+             LATERAL (SELECT * FROM t JOIN expected USING (id) WHERE id = 1 + {id} OFFSET 0) turn"
+        ));
+        let after: i64 = db.get(count);
+        db.run("COMMIT");
+        after - before
+    };
+    assert_eq!(fetches("4MB", "i % 10"), 20);
+    // Each new ten take the places of the last.
+    assert_eq!(fetches("1MB", "i % 10 + i / 100 * 10"), 200);
+    // There is room for just one, which keeps its place in a cycle and gives it up to a run.
+    assert_eq!(fetches("64kB", "i % 10"), 902);
+    assert_eq!(fetches("64kB", "i / 10"), 200);
+}
