@@ -238,3 +238,32 @@ fn a_timeout_stops_work_on_one_huge_key() {
         assert!(stopped < whole / 2, "{key}: stopped after {stopped:?} of {whole:?}");
     }
 }
+
+#[test]
+fn every_character_of_an_encoding_has_its_utf8_key() {
+    for encoding in ["LATIN1", "LATIN9", "WIN1252", "KOI8R", "WIN874", "ISO_8859_7"] {
+        let mut db = SERVER.bare_database(&format!("ENCODING '{encoding}'"));
+        db.run(&format!(
+            "CREATE EXTENSION ams;
+             CREATE TABLE t (k text, utf8 bytea);
+             DO $$ DECLARE k text; BEGIN
+                 FOR byte IN 1..255 LOOP
+                     k := convert_from(set_byte('a.bcdefg', 1, byte), '{encoding}');
+                     BEGIN
+                         INSERT INTO t SELECT repeat(k, n), convert_to(repeat(k, n), 'UTF8') FROM unnest(ARRAY[1, 128, 129]) n;
+                     EXCEPTION WHEN untranslatable_character THEN END;
+                 END LOOP;
+             END $$"
+        ));
+        // Text and `bytea` hash alike, and differ only in their key type.
+        db.check("count(*) > 600 AND ams_embedding(ams_agg(k)) = ams_embedding(ams_agg(utf8)) FROM t");
+    }
+}
+
+#[test]
+fn a_character_that_unicode_lacks_is_an_error() {
+    let mut db = SERVER.bare_database("ENCODING 'WIN1252'");
+    db.run("CREATE EXTENSION ams");
+    let error = db.error(r"SELECT ams_agg(k) FROM unnest(ARRAY['é', 'è', E'\x81']) k");
+    assert_eq!(error.code().code(), "22P05");
+}

@@ -1,5 +1,6 @@
 //! From a datum of any supported type to a key, and to the name of its key type.
 
+mod conversion;
 mod encoding;
 mod jsonb;
 mod label;
