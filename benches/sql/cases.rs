@@ -35,7 +35,7 @@ pub fn case(name: &str, sql: &str, (baseline, baseline_sql): Baseline, target: i
 /// Every case. `directory` holds the files that `tables.sql` wrote for `COPY`.
 pub fn all(directory: &str) -> Vec<Case> {
     let groups = [crate::building::cases(), searching(), other_functions(), comparing(), input_and_output(directory)];
-    groups.into_iter().flatten().collect()
+    groups.into_iter().chain([moving_windows(), sketches_in_turn()]).flatten().collect()
 }
 
 fn reading(table: &str) -> Baseline {
@@ -149,4 +149,43 @@ fn input_and_output(directory: &str) -> Vec<Case> {
         cases.push(case(&name, &insert("compressing_sink"), ("external", insert("sketch_sink")), None));
     }
     cases
+}
+
+fn moving_windows() -> Vec<Case> {
+    let cases = [
+        ("sum, skewed keys", "sum(s)", "packed WHERE id <= 2000"),
+        ("sum, exact parts", "sum(s)", "exact WHERE id <= 2000"),
+        ("ams_agg, five keys", "ams_agg(k % 5, v)", "tenth"),
+        ("ams_agg, shape 16 x 3", "ams_agg(k, v, 16, 3)", "tenth"),
+    ];
+    Vec::from(cases.map(|(name, call, source)| {
+        let over =
+            |rows| format!("SELECT count(s) FROM (SELECT {call} OVER (ROWS {rows} PRECEDING) AS s FROM {source}) w");
+        case(&format!("window of 500, {name}"), &over(500), ("window of 5", over(5)), 2.0)
+    }))
+}
+
+fn sketches_in_turn() -> Vec<Case> {
+    Vec::from([("in TOAST", "packed"), ("inline", "inline")].map(|(name, table)| {
+        // The lateral subquery keeps the sketches on the inner side of the loop.
+        let join = |keys, sketches| {
+            format!(
+                "WITH few AS MATERIALIZED (SELECT s FROM {table} WHERE id <= {sketches})
+                 SELECT sum(ams_get(s, k)) FROM (SELECT k FROM lookups LIMIT {keys}) keys,
+                 LATERAL (SELECT s FROM few WHERE k >= 0 OFFSET 0) turn"
+            )
+        };
+        case(
+            &format!("ams_get, ten sketches in turn, {name}"),
+            &join(10_000, 10),
+            ("one sketch", join(100_000, 1)),
+            3.0,
+        )
+    }))
+}
+
+/// These run in the database that `latin1.sql` fills.
+pub fn in_latin1() -> Vec<Case> {
+    let build = |table| format!("SELECT ams_agg(k, v) IS NULL FROM {table}");
+    vec![case("ams_agg, accented text in LATIN1", &build("accented"), ("ASCII text", build("unaccented")), 1.3)]
 }

@@ -70,12 +70,20 @@ fn main() {
     for name in page::TABLES.iter().flat_map(|(_, names)| *names) {
         assert!(cases.iter().any(|case| case.name == *name), "the page lists {name}, which is not a case");
     }
-    cases.retain(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)));
-    assert!(!cases.is_empty(), "no case has any of {words:?} in its name");
+    let is_wanted = |case: &Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
+    cases.retain(is_wanted);
+    let latin1_cases = Vec::from_iter(cases::in_latin1().into_iter().filter(is_wanted));
+    let count = cases.len() + latin1_cases.len();
+    assert!(count > 0, "no case has any of {words:?} in its name");
 
-    eprintln!("\nTiming {} cases.\n\n{HEADER}", cases.len());
+    let mut latin1 = server.bare_database("ENCODING 'LATIN1'");
+    latin1.run(include_str!("latin1.sql"));
+    latin1.run("VACUUM (FREEZE, ANALYZE)");
+
+    eprintln!("\nTiming {count} cases.\n\n{HEADER}");
     let (last, first): (Vec<_>, _) = cases.into_iter().partition(|case| case.name.contains(building::SMALL_BUFFERS));
     let mut measurements = measure(&mut db, first);
+    measurements.extend(measure(&mut latin1, latin1_cases));
     server.control(&["restart", "--options=-c shared_buffers=128MB"]);
     let mut db = db.another();
     measurements.extend(measure(&mut db, last));

@@ -72,3 +72,7 @@ VACUUM (FREEZE, ANALYZE);
 
 CREATE UNLOGGED TABLE unvacuumed AS TABLE skewed;
 ANALYZE unvacuumed;
+
+-- Ten sketches that are small enough to stay in their rows.
+CREATE UNLOGGED TABLE inline AS SELECT id, ams_agg(k, v) AS s FROM generate_series(1, 10) id, LATERAL (SELECT * FROM tenth OFFSET 300 * id LIMIT 300) part GROUP BY id;
+ANALYZE inline;
