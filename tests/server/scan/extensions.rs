@@ -17,6 +17,9 @@ static LIBRARY: LazyLock<String> = LazyLock::new(|| {
     let library = SERVER.home().join("other_extension.so");
     let mut compiler = Command::new("cc");
     compiler.args(["-shared", "-fPIC", "-D_GNU_SOURCE", "-I", str::from_utf8(&headers).unwrap().trim()]);
+    // The Makefile has put a header here that some builds of PostgreSQL need.
+    let major = SERVER.connect("postgres").text("SELECT current_setting('server_version_num')::int / 10000");
+    compiler.args(["-idirafter", &format!("{}/../pg{major}/include", env!("CARGO_TARGET_TMPDIR"))]);
     let output =
         compiler.arg(project_path("tests/server/scan/other_extension.c")).arg("-o").arg(&library).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
