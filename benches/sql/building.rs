@@ -52,7 +52,7 @@ pub fn cases() -> Vec<Case> {
         plain("numeric values", BIGINT, "numerics", None),
         plain("unvacuumed", BIGINT, "unvacuumed", None),
         plain(SMALL_BUFFERS, BIGINT, "skewed", None),
-        plain("10,000 rows", BIGINT, "small", None),
+        plain("10,000 rows", BIGINT, "short", None),
         beside_hll("ams_skim_agg, 30 days", "ams_skim_agg(k, v)", BIGINT, "dated GROUP BY day", None),
         beside_hll("ams_skim_agg, 500,000 rows", "ams_skim_agg(k, v)", BIGINT, "tenth", None),
         beside_hll("ams_agg, shape 32 x 3", "ams_agg(k, v, 32, 3)", BIGINT, "uniform", None),
@@ -78,7 +78,7 @@ pub fn cases() -> Vec<Case> {
     cases.push(case("ams_agg, scan off", &format!("{WITHOUT_SCAN} {sketch}"), peer, 1.0));
 
     let planning =
-        |settings| format!("{settings} {}", "EXPLAIN SELECT count(*), avg(k) FROM small GROUP BY v;".repeat(200));
+        |settings| format!("{settings} {}", "EXPLAIN SELECT count(*), avg(k) FROM short GROUP BY v;".repeat(200));
     let baseline = ("scan off", planning(WITHOUT_SCAN));
     cases.push(case("planning 200 other queries", &planning("SET LOCAL ams.enable_scan = on;"), baseline, None));
 

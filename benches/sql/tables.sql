@@ -18,7 +18,7 @@ CREATE UNLOGGED TABLE pairs AS SELECT (k / 1000)::int AS a, k % 1000 AS b, v FRO
 CREATE UNLOGGED TABLE large_groups AS SELECT (random() * 999)::int AS g, k FROM uniform;
 CREATE UNLOGGED TABLE tiny_groups AS SELECT (row_number() OVER () % 1000000)::int AS g, k FROM uniform LIMIT 3000000;
 CREATE UNLOGGED TABLE tenth AS SELECT * FROM uniform LIMIT 500000;
-CREATE UNLOGGED TABLE small AS SELECT * FROM skewed LIMIT 10000;
+CREATE UNLOGGED TABLE short AS SELECT * FROM skewed LIMIT 10000;
 CREATE UNLOGGED TABLE fibonacci AS SELECT k % 100000 * 1134903170 AS k, v FROM uniform;
 CREATE UNLOGGED TABLE wide AS
 SELECT row_number() OVER () AS id, md5(k::text) || repeat('x', (k % 60)::int) AS note,
