@@ -2,6 +2,7 @@
 
 mod deform;
 mod expression;
+mod lookahead;
 mod page;
 mod program;
 mod route;

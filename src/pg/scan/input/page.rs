@@ -7,16 +7,17 @@ use std::ops::Range;
 use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanState, TupleTableSlot};
 
 use super::MAX_ROWS;
+use super::lookahead::{Lookahead, PAGE_BYTES, prefetch};
 use crate::pg::memory::Context;
 use crate::sketch::{Buffer, collect};
 
-const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
 const CACHE_LINE: usize = 64;
 const PAGE_HEADER_BYTES: usize = 24;
 
 pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
+    lookahead: Lookahead,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
     tuples: Buffer<HeapTupleHeader, Context<'query>>,
@@ -34,6 +35,7 @@ impl<'query> Page<'query> {
         Self {
             scan: std::ptr::null_mut(),
             start: std::ptr::null_mut(),
+            lookahead: Lookahead::default(),
             first: 0,
             tuples,
             flags: 0,
@@ -55,15 +57,18 @@ impl<'query> Page<'query> {
             let numbers = &position.rs_vistuples[self.first..position.rs_ntuples as usize];
             position.rs_cindex = position.rs_ntuples - 1;
             self.start = pg_sys::BufferGetPage(position.rs_cbuf).cast();
-            // Waiting for memory is most of the work. Pages that were read in order often lie in order, so the
-            // next buffer is asked for too, a little with each tuple: a CPU drops prefetches that come all at once.
-            (0..PAGE_BYTES + PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start, offset));
+            // Waiting for memory is most of the work. So the next page is asked for too, a little with each
+            // tuple: a CPU drops prefetches that come all at once.
+            let next = self.lookahead.next_page(position, self.start);
+            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start, offset));
+            (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next, offset));
 
             let (start, tuples) = (self.start, &mut self.tuples[..numbers.len()]);
             let (mut flags, mut columns) = (0, u16::MAX);
             for (place, &number) in tuples.iter_mut().zip(numbers) {
-                let tuple: HeapTupleHeader = start.add(line_pointer(start, number).lp_off() as usize).cast();
-                [PAGE_BYTES, PAGE_BYTES + CACHE_LINE].into_iter().for_each(|offset| prefetch(tuple.cast(), offset));
+                let offset = line_pointer(start, number).lp_off() as usize;
+                [offset, offset + CACHE_LINE].into_iter().for_each(|offset| prefetch(next, offset));
+                let tuple: HeapTupleHeader = start.add(offset).cast();
                 flags |= (*tuple).t_infomask;
                 columns = columns.min((*tuple).t_infomask2 & pg_sys::HEAP_NATTS_MASK as u16);
                 *place = tuple;
@@ -145,16 +150,4 @@ pub unsafe fn present_bits(tuple: HeapTupleHeader, byte: usize) -> u8 {
 unsafe fn line_pointer(page: *mut u8, number: pg_sys::OffsetNumber) -> ItemIdData {
     // SAFETY: the caller has the number of a tuple on this page. Numbers start at 1.
     unsafe { page.add(PAGE_HEADER_BYTES).cast::<ItemIdData>().add(usize::from(number) - 1).read() }
-}
-
-#[inline(always)]
-fn prefetch(start: *const u8, offset: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint, whatever the address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (start, offset);
 }
