@@ -5,8 +5,8 @@ mod plot;
 use ams::sketch::{Mode, Shape};
 use harness::data::{self, Pair};
 use harness::project_path;
-use harness::reference::geometric_mean;
-use harness::trial::{Coverage, Point, Trial};
+use harness::reference::{geometric_mean, median};
+use harness::trial::{Coverage, MEASURES, Point, Route, Trial};
 
 /// Two significant digits.
 fn percent(fraction: f64) -> String {
@@ -28,7 +28,8 @@ fn main() {
 
     at_equal_bytes("Real counts", &counts);
     at_equal_bytes("Signed and synthetic data", [&delays].into_iter().chain(&zipf));
-    weak_spots(&counts);
+    orders_and_roll_ups(&counts);
+    top_keys(&counts);
     bounds(counts.iter().chain([&delays, &zipf[0]]));
     compacting(&speeds);
 
@@ -55,39 +56,63 @@ fn at_equal_bytes<'a>(title: &str, trials: impl IntoIterator<Item = &'a Trial>) 
     );
 }
 
-fn weak_spots(trials: &[Trial]) {
-    heading(
-        "Order and roll-ups",
-        &["as stored", "sorted by key", "lightest first", "sum of 10 parts", "of 100 parts", "`ams_agg`"],
-    );
-    let shape = Shape::default();
+fn orders_and_roll_ups(trials: &[Trial]) {
+    let columns =
+        ["as stored", "lightest first", "10 parts by time", "100 parts by time", "4 parts by key", "`ams_agg`"];
+    heading("Order and roll-ups", &columns);
+    let (shape, mut gains) = (Shape::default(), Vec::new());
     for trial in trials {
         let mut lightest_first: Pair = trial.summed.clone();
         lightest_first.sides.iter_mut().for_each(|rows| rows.sort_by(|a, b| a.value.abs().total_cmp(&b.value.abs())));
-        let orders = [&trial.pair, &trial.summed, &lightest_first].map(|pair| trial.skimmed(shape, pair));
-        let points =
-            orders.into_iter().chain([trial.rolled_up(shape, 10), trial.rolled_up(shape, 100), trial.plain(shape)]);
-        println!("| {} | {} |", trial.pair.name, Vec::from_iter(points.map(|point| percent(point.error))).join(" | "));
+        let orders = [&trial.pair, &lightest_first].map(|pair| trial.skimmed(shape, pair));
+        let routes = [Route::ByTime(10), Route::ByTime(100), Route::ByKey(4)].map(|route| trial.by_route(route, shape));
+        let errors =
+            Vec::from_iter(orders.into_iter().chain(routes).chain([trial.plain(shape)]).map(|point| point.error));
+        println!("| {} | {} |", trial.pair.name, Vec::from_iter(errors.iter().copied().map(percent)).join(" | "));
+        gains.push(Vec::from_iter(errors.iter().map(|error| errors[5] / error)));
+    }
+    println!("| **the error of `ams_agg` over this, geometric mean** | {} | |", geometric_means(&gains, 5));
+}
+
+fn geometric_means(rows: &[Vec<f64>], columns: usize) -> String {
+    let means = (0..columns).map(|column| geometric_mean(&Vec::from_iter(rows.iter().map(|row| row[column]))));
+    Vec::from_iter(means.map(|mean| format!("**{mean:.2}x**"))).join(" | ")
+}
+
+fn top_keys(trials: &[Trial]) {
+    heading(
+        "Of the true top 50 keys, how many are in the first 50 of `ams_keys`",
+        &["sum of 30 parts", "difference of two periods"],
+    );
+    for trial in trials {
+        let found = trial.top_keys_found(Shape::default(), 50);
+        println!("| {} | {} | {} |", trial.pair.name, found[0], found[1]);
     }
 }
 
 fn bounds<'a>(trials: impl Iterator<Item = &'a Trial>) {
+    let routes = [Route::Direct(Mode::Plain), Route::Direct(Mode::Skim), Route::ByKey(4)];
     heading(
-        "95% bounds",
-        &[
-            "`ams_agg`: covered",
-            "half-width over the 95th-percentile error",
-            "`ams_skim_agg`: covered",
-            "the same ratio",
-        ],
+        "95% bounds: half-width over the 95th-percentile error",
+        &["`ams_agg`", "`ams_skim_agg`", "4 parts by key"],
     );
+    let (mut all, mut ratios) = (Vec::new(), Vec::new());
     for trial in trials {
-        let cells = [Mode::Plain, Mode::Skim].map(|mode| {
-            let Coverage { covered, looseness } =
-                Trial::new(trial.summed.clone()).bounds(mode, Shape::default(), 0.95, 400);
-            format!("{:.1}% | {looseness:.1}x", 100.0 * covered)
-        });
+        let summed = Trial::new(trial.summed.clone());
+        let coverages = routes.map(|route| summed.bounds(route, Shape::default(), 0.95, 400));
+        ratios.push(Vec::from_iter(coverages.iter().map(|measures| measures[0].looseness)));
+        let cells = coverages.each_ref().map(|measures| format!("{:.1}x", measures[0].looseness));
         println!("| {} | {} |", trial.pair.name, cells.join(" | "));
+        all.extend(coverages);
+    }
+    println!("| **geometric mean** | {} |", geometric_means(&ratios, routes.len()));
+
+    println!("\n| Bounds of | Lowest share of seeds covered | Median ratio |\n|---|--:|--:|");
+    for (index, measure) in MEASURES.iter().enumerate() {
+        let coverages = all.iter().map(|measures: &[Coverage; 4]| &measures[index]);
+        let least = coverages.clone().map(|coverage| coverage.covered).fold(1.0, f64::min);
+        let ratio = median(coverages.map(|coverage| coverage.looseness).filter(|ratio| !ratio.is_nan()).collect());
+        println!("| {measure} | {:.1}% | {ratio:.1}x |", 100.0 * least);
     }
 }
 

@@ -51,6 +51,8 @@ pub enum Failure {
     UnknownFields,
     #[error("function is for the use of ams aggregates only")]
     NotInAggregate,
+    #[error("a function that returns a table was called where only one value is accepted")]
+    SetNotAccepted,
     #[error("a value of {0} bytes is larger than PostgreSQL allows")]
     TooLarge(usize),
     #[error("out of memory, asking for {0} bytes for a sketch")]
@@ -70,9 +72,10 @@ impl Failure {
             Self::Text(_) | Self::NoHexPrefix | Self::OddHex | Self::NotHex(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
             Self::NullParameter(_) => ERRCODE_NULL_VALUE_NOT_ALLOWED,
             Self::NotAVector(_) => ERRCODE_ARRAY_ELEMENT_ERROR,
-            Self::UnsupportedKeyType { .. } | Self::NondeterministicCollation | Self::NotInAggregate => {
-                ERRCODE_FEATURE_NOT_SUPPORTED
-            }
+            Self::UnsupportedKeyType { .. }
+            | Self::NondeterministicCollation
+            | Self::NotInAggregate
+            | Self::SetNotAccepted => ERRCODE_FEATURE_NOT_SUPPORTED,
             Self::UnknownFields => ERRCODE_INDETERMINATE_DATATYPE,
             Self::TooLarge(_) => ERRCODE_PROGRAM_LIMIT_EXCEEDED,
             Self::OutOfMemory(_) => ERRCODE_OUT_OF_MEMORY,
@@ -94,6 +97,7 @@ impl Failure {
             Self::NotAVector(_) => "Flatten it with ARRAY(SELECT unnest(...)).",
             Self::NondeterministicCollation => "Normalize the key and cast it, as in lower(key)::text COLLATE \"C\".",
             Self::UnknownFields => "Cast the record to a named composite type.",
+            Self::SetNotAccepted => "Call it in FROM.",
             Self::NotInAggregate => "Use ams_agg, ams_skim_agg or sum.",
             Self::TooLarge(_) | Self::OutOfMemory(_) => "Use a smaller width or depth.",
         }
@@ -180,6 +184,7 @@ fn sketch_hint(error: &Error) -> String {
         Error::NotFinite { .. } => "Filter out NaN and infinite values.",
         Error::NotAProbability { .. } => "Give a fraction, not a percentage. Both ends are excluded.",
         Error::Overflow(_) => "Scale the values down.",
+        Error::NoKeptKeys => "Build it with ams_skim_agg, which keeps the heaviest keys.",
         Error::DivisionByZero => "Use NULLIF(divisor, 0) to get NULL instead.",
         Error::UnknownVersion(_) => "The value is damaged, or comes from a newer release of ams.",
         Error::Malformed(_) => "The value must be just as ams wrote it. Check whether it was cut or re-encoded.",

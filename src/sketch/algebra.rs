@@ -58,6 +58,7 @@ pub(super) fn map<H: Host>(a: &View, function: impl Fn(f64) -> f64, host: H) -> 
     let mut mapped = Sketch::copy_of(&View { kept: Default::default(), ..*a }, host);
     let entries = a.kept.entries().map(|entry| Entry { value: function(entry.value), ..entry });
     mapped.kept = KeptBuffers::from_sorted(entries.filter(|entry| entry.value != 0.0), host);
+    mapped.kept.mark_partial(a.kept.partial_entries());
     if let Some(counters) = &mut mapped.counters {
         counters.map(function);
     }
@@ -83,8 +84,8 @@ pub fn resize<H: Host>(a: &View, to: Shape, host: H) -> Result<Sketch<H>> {
         folded.total = counters.total;
         folded.rounding = counters.rounding * (from.width() / to.width()) as f64;
     }
-    let entries = collect(a.kept.entries(), host);
-    Ok(Draft { config, skimmed: a.skimmed, scale: a.scale, entries, counters: folded }.trim())
+    let (entries, partial) = (collect(a.kept.whole_entries(), host), collect(a.kept.partial_entries(), host));
+    Ok(Draft { config, skimmed: a.skimmed, scale: a.scale, entries, partial, counters: folded }.trim())
 }
 
 /// Rounds the counters just coarsely enough that fractions pack. Kept keys stay exact.

@@ -9,7 +9,7 @@ use fearless_simd_macros::simd;
 use super::hash::{Hasher, Placement};
 use super::host::{scratch, zeroed};
 use super::packing::Numbers;
-use super::{Buffer, Config, Entry, Host};
+use super::{Buffer, Config, Entry, Host, Shape};
 
 /// Counters to change.
 pub(super) struct Counters<H: Host> {
@@ -33,6 +33,10 @@ impl<H: Host> Counters<H> {
         (copy.total, copy.rounding) = (view.total, view.rounding);
         host.check_interrupts();
         copy
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.hasher.shape()
     }
 
     pub fn view(&self) -> CounterView<'_> {

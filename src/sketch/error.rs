@@ -55,6 +55,9 @@ pub enum Error {
     /// A probability of failure that no depth gives.
     #[error("no sketch depth gives delta {}", sql_float(*.0))]
     DeltaOutOfRange(f64),
+    /// A plain sketch that is not exact keeps no keys to list.
+    #[error("this sketch does not keep its keys")]
+    NoKeptKeys,
     /// The named result is too large for a float.
     #[error("{0} overflows")]
     Overflow(&'static str),

@@ -63,3 +63,19 @@ impl<S: Simd, V: Lanes<S>> LaneMover<S, V> {
         lanes.expand_merge(V::Mask::from_bitmask(self.simd, marks.into()), self.zeros)
     }
 }
+
+/// A word with its lowest so many bits set.
+#[inline(always)]
+pub fn first_bits(count: usize) -> u64 {
+    !u64::MAX.unbounded_shl(count as u32)
+}
+
+/// The numbers of the bits that are set, lowest first.
+#[inline]
+pub fn set_bits(mut marks: u64) -> impl Iterator<Item = usize> {
+    (0..marks.count_ones()).map(move |_| {
+        let index = marks.trailing_zeros();
+        marks &= marks - 1;
+        index as usize
+    })
+}

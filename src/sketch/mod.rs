@@ -2,11 +2,12 @@
 //!
 //! A sketch stands for a vector, which is given as rows of a key and a value. It has two parts:
 //!
-//! - *Kept keys* are stored exactly, each with its value. A sketch that keeps all its keys is *exact*.
-//! - *Counters* hold the other keys. There are `depth` *hash rows* of `width` counters, and a key's value is added, with
-//!   a random sign, to one counter in each. To *spill* a key is to move it there. A key is never in both parts.
+//! - *Kept keys* are stored by name, each with its value. A sketch that keeps all its keys is *exact*.
+//! - *Counters* hold the rest. There are `depth` *hash rows* of `width` counters, and a key's value is added, with
+//!   a random sign, to one counter in each. To *spill* a key is to move it there.
 //!
-//! Past a limit, a *plain* sketch spills all its keys, and a *skimmed* one keeps the heaviest.
+//! Past a limit, a *plain* sketch spills all its keys, and a *skimmed* one keeps the heaviest. The vector is the sum of
+//! the two parts. A kept key is *whole* if none of it is in the counters, and otherwise *partly kept*.
 //!
 //! Rows go into a [`Builder`], which yields a [`Sketch`]. [`format`](mod@format) turns that into bytes, and opens bytes
 //! as a [`View`], which is what [`algebra`] and the [`Estimator`] read. A [`Window`] is for rows that also leave.

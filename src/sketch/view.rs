@@ -1,5 +1,7 @@
 //! A finished sketch, owned or borrowed.
 
+use std::cell::OnceCell;
+
 use super::config::OwnedConfig;
 use super::counters::{CounterView, Counters};
 use super::error::finite_result;
@@ -16,9 +18,11 @@ pub struct View<'a> {
     pub skimmed: bool,
     /// The scale of the kept values and of the counters.
     pub scale: Scale,
-    /// The keys that are stored exactly.
+    /// The keys that are stored beside the counters.
     pub kept: Kept<'a>,
     pub(super) counters: Option<CounterView<'a>>,
+    /// Where to cache the norm of the counters, which the bounds of every key need.
+    pub(super) counter_norm: Option<&'a OnceCell<f64>>,
 }
 
 impl View<'_> {
@@ -46,24 +50,32 @@ pub struct Sketch<H: Host> {
     pub(super) scale: Scale,
     pub(super) kept: KeptBuffers<H>,
     pub(super) counters: Option<Counters<H>>,
+    counter_norm: OnceCell<f64>,
 }
 
 impl<H: Host> Sketch<H> {
+    #[inline]
+    pub(super) fn new(
+        config: OwnedConfig<H>,
+        skimmed: bool,
+        scale: Scale,
+        kept: KeptBuffers<H>,
+        counters: Option<Counters<H>>,
+    ) -> Self {
+        Self { config, skimmed, scale, kept, counters, counter_norm: OnceCell::new() }
+    }
+
     /// The sketch of no rows.
     pub fn empty(config: Config, host: H) -> Self {
-        let config = OwnedConfig::new(config, host);
-        Self { config, skimmed: false, scale: Scale::ZERO, kept: KeptBuffers::new(host), counters: None }
+        Self::new(OwnedConfig::new(config, host), false, Scale::ZERO, KeptBuffers::new(host), None)
     }
 
     /// Copies a sketch into the host's memory.
     pub fn copy_of(view: &View, host: H) -> Self {
-        Self {
-            config: OwnedConfig::new(view.config, host),
-            skimmed: view.skimmed,
-            scale: view.scale,
-            kept: KeptBuffers::from_sorted(view.kept.entries(), host),
-            counters: view.counters.map(|counters| Counters::copy_of(&counters, view.config, host)),
-        }
+        let mut kept = KeptBuffers::from_sorted(view.kept.entries(), host);
+        kept.partial.extend_from_slice(view.kept.partial);
+        let counters = view.counters.map(|counters| Counters::copy_of(&counters, view.config, host));
+        Self::new(OwnedConfig::new(view.config, host), view.skimmed, view.scale, kept, counters)
     }
 
     /// Drops the decimal places that no number needs, so that the scale does not depend on the sketch's history.
@@ -89,6 +101,7 @@ impl<H: Host> Sketch<H> {
             scale: self.scale,
             kept: self.kept.all(),
             counters: self.counters.as_ref().map(Counters::view),
+            counter_norm: Some(&self.counter_norm),
         }
     }
 }

@@ -23,11 +23,12 @@ proptest! {
     fn dot_is_the_estimator_as_defined(modes in [modes(), modes()], shape in shapes(), x in rows(), y in rows()) {
         let (a, b) = (Stored::build(modes[0], shape, SEED, &x), Stored::build(modes[1], shape, SEED, &y));
         let parts = |sketch: &Stored, rows: &[Entry]| sketch.with(|sketch| {
-            Vector::of(rows).rows().into_iter().partition::<Vec<Entry>, _>(|row| sketch.kept.get(row.key).is_some())
+            let kept = Vec::from_iter(sketch.kept.entries());
+            ([rows, &scaled(&kept, -1.0)].concat(), kept)
         });
-        let ((kept_x, counted_x), (kept_y, counted_y)) = (parts(&a, &x), parts(&b, &y));
-        let only = |kept: &[Entry], other: &[Entry]| Vec::from_iter(kept.iter().filter(|row| other.iter().all(|theirs| theirs.key != row.key)).copied());
-        let [counted_x, counted_y, only_x, only_y] = [counted_x, counted_y, only(&kept_x, &kept_y), only(&kept_y, &kept_x)].map(|rows| FastAgms::new(shape, SEED, &rows));
+        let ((counted_x, kept_x), (counted_y, kept_y)) = (parts(&a, &x), parts(&b, &y));
+        let only = |kept: &[Entry], other: &Stored| other.with(|other| Vec::from_iter(kept.iter().filter(|row| !other.kept.is_whole(row.key)).copied()));
+        let [counted_x, counted_y, only_x, only_y] = [counted_x, counted_y, only(&kept_x, &b), only(&kept_y, &a)].map(|rows| FastAgms::new(shape, SEED, &rows));
         let rows = (0..shape.depth()).map(|row| {
             let dot = |x: &FastAgms, y: &FastAgms| x.0[row].iter().zip(&y.0[row]).map(|(x, y)| x * y).sum::<f64>();
             dot(&counted_x, &counted_y) + dot(&only_x, &counted_y) + dot(&counted_x, &only_y)
@@ -68,7 +69,9 @@ proptest! {
         a.with_both(&b, |a, b| {
             let (mut estimator, difference) = (Estimator::new(Heap), algebra::subtract(a, b, Heap).unwrap());
             // Two exact sketches may together keep too many keys to store, which `distance` need not do.
-            if !(a.is_exact() && b.is_exact()) {
+            // Partly kept keys may also take the places of whole ones.
+            let kept = difference.view().kept;
+            if !(a.is_exact() && b.is_exact()) && (kept.len() < shape.kept_limit() || kept.partial.is_empty()) {
                 assert_eq!(estimator.distance(a, b), estimator.norm(&difference.view()));
             }
             assert_eq!(estimator.distance(a, a), Ok(0.0));

@@ -3,7 +3,10 @@
 use ams::sketch::{Entry, Mode, sizing};
 use harness::data::{Pair, Random};
 use harness::reference::DenseAms;
-use harness::sketches::{Stored, shape};
+use harness::sketches::shape;
+use harness::trial::Route;
+
+use crate::strategies::minus;
 
 /// Vectors of `len` rows, on keys and values that have broken other hashes and bounds.
 pub fn hard_pairs(len: u64) -> Vec<Pair> {
@@ -38,8 +41,12 @@ fn squared_errors(estimates: &[f64], truth: f64) -> Vec<f64> {
 }
 
 fn estimates(pair: &Pair, mode: Mode, width: usize, depth: usize, seeds: i64) -> Vec<f64> {
+    estimates_by(pair, Route::Direct(mode), width, depth, seeds)
+}
+
+fn estimates_by(pair: &Pair, route: Route, width: usize, depth: usize, seeds: i64) -> Vec<f64> {
     let estimate = |seed| {
-        let [a, b] = pair.sides.each_ref().map(|rows| Stored::build(mode, shape(width, depth), seed, rows));
+        let [a, b] = pair.sides.each_ref().map(|rows| route.build(shape(width, depth), seed, rows));
         a.dot(&b)
     };
     (0..seeds).map(estimate).collect()
@@ -114,5 +121,37 @@ fn the_contract_holds() {
                 pair.name
             );
         }
+    }
+}
+
+#[test]
+fn partly_kept_keys_leave_a_hash_row_unbiased_within_the_variance_bound() {
+    const SEEDS: i64 = 1000;
+    for pair in hard_pairs(500) {
+        for route in [Route::ByTime(4), Route::ByKey(3), Route::Difference] {
+            let ([x, y], estimates) = (pair.vectors(), estimates_by(&pair, route, 64, 1, SEEDS));
+            assert!(mean_is(&estimates, x.dot(&y)), "biased: {}, {route:?}", pair.name);
+            let (errors, bound) = (squared_errors(&estimates, x.dot(&y)), 2.0 * x.dot(&x) * y.dot(&y) / 64.0);
+            let is_within = errors.iter().sum::<f64>() <= bound * SEEDS as f64 || mean_is(&errors, bound);
+            assert!(is_within, "too noisy: {}, {route:?}", pair.name);
+        }
+    }
+}
+
+#[test]
+fn the_contract_holds_for_a_small_difference_of_large_sketches() {
+    const SEEDS: i64 = 300;
+    let (epsilon, delta) = (0.25, 0.05);
+    let shape = shape(sizing::width(epsilon).unwrap(), sizing::depth(delta).unwrap());
+    let large = Vec::from_iter((0..3000).map(|key| Entry { key, value: (10_000 + key % 40) as f64 }));
+    for pair in hard_pairs(300) {
+        let [x, y] = pair.vectors();
+        let errors = (0..SEEDS).map(|seed| {
+            let skim = |rows: &[Entry]| Route::Direct(Mode::Skim).build(shape, seed, rows);
+            let [a, b] = pair.sides.each_ref().map(|rows| minus(&skim(&[&large[..], rows].concat()), &skim(&large)));
+            (a.dot(&b) - x.dot(&y)).abs()
+        });
+        let misses = errors.filter(|&error| error > epsilon * x.norm() * y.norm()).count();
+        assert!(misses as f64 <= delta * SEEDS as f64, "{}: {misses} misses", pair.name);
     }
 }

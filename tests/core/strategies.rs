@@ -52,13 +52,13 @@ pub fn minus(a: &Stored, b: &Stored) -> Stored {
     Stored::of(a.with_both(b, |a, b| algebra::subtract(a, b, Heap)).unwrap())
 }
 
-/// Kept keys have their whole values, and the counters hold just the other keys.
+/// Whole keys have all of their values, and the counters hold just what is not kept.
 #[track_caller]
 pub fn assert_stands_for(sketch: &Stored, rows: &[Entry]) {
     format::validate(&sketch.0, Heap).unwrap();
     let vector = Vector::of(rows);
     sketch.with(|sketch| {
-        sketch.kept.entries().for_each(|kept| assert_eq!(kept.value, vector.get(kept.key)));
+        sketch.kept.whole_entries().for_each(|kept| assert_eq!(kept.value, vector.get(kept.key)));
         let plain = FastAgms::new(sketch.config.shape(), sketch.config.seed(), rows);
         assert_eq!(algebra::all_counters(sketch, Heap)[..], plain.0.concat());
         assert_eq!(sketch.total().unwrap(), vector.0.values().sum::<f64>());

@@ -1,6 +1,6 @@
 //! A second chance for heavy keys that arrive after the main table has filled.
 //!
-//! A new key may be summed exactly only if none of it is in the counters, which
+//! A new key can be kept whole only if none of it is in the counters, which
 //! a filter of the spilled keys can prove. Such keys wait in a small table, and
 //! whenever it fills, its lighter keys spill. In sorted input, or with one row
 //! for each key, their sums are complete by then, so the right ones stay.
@@ -8,8 +8,9 @@
 use super::bloom::BloomFilter;
 use super::draft::heaviest_first;
 use super::spill::Spill;
-use super::table::{SumTable, TableHash};
-use crate::sketch::{Entry, Host, Shape};
+use super::table::{SumTable, TableHash, remove_marked};
+use crate::sketch::lanes::{first_bits, set_bits};
+use crate::sketch::{Buffer, Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
 pub const SPILLED_KEYS_PER_BUCKET: usize = 32;
@@ -29,9 +30,18 @@ impl<H: Host> LateKeys<H> {
         }
     }
 
-    /// Sums the entry exactly if that is still possible. If not, it belongs in the counters.
+    /// Takes those of a batch of rows whose keys can still be kept whole, and leaves the others.
+    pub fn take_unspilled(&mut self, rows: &mut Buffer<Entry, H>, spill: &mut Spill<H>) {
+        let candidates = self.waiting.may_contain_mask(rows) | !self.spilled.may_contain_mask(rows);
+        let mut taken = 0;
+        for index in set_bits(candidates & first_bits(rows.len())) {
+            taken |= u64::from(self.admit(rows[index], spill)) << index;
+        }
+        remove_marked(rows, taken);
+    }
+
     #[inline]
-    pub fn admit(&mut self, entry: Entry, spill: &mut Spill<H>) -> bool {
+    fn admit(&mut self, entry: Entry, spill: &mut Spill<H>) -> bool {
         if self.waiting.add_if_present(entry) {
             return true;
         }

@@ -1,7 +1,7 @@
 //! How much memory a builder can come to hold, for a planner that must decide how many fit at once.
 
 use super::late::SPILLED_KEYS_PER_BUCKET;
-use super::{Mode, recovery};
+use super::{Mode, partial, recovery};
 use crate::sketch::hash::{BATCH, Placed};
 use crate::sketch::{Entry, Shape};
 
@@ -19,8 +19,8 @@ impl Mode {
                 // Late keys wait in a table of their own, and end in the main one.
                 let (late, all) = (shape.width(), self.exact_capacity(shape) + shape.width());
                 // A filter has a byte for each key that it has room for.
-                let filters = 2 * all + SPILLED_KEYS_PER_BUCKET * shape.width();
-                table_bytes(all) + table_bytes(late) + filters
+                let spilled = SPILLED_KEYS_PER_BUCKET * shape.width();
+                table_bytes(all) + table_bytes(late) + table_bytes(partial::capacity(shape)) + spilled
             }
         };
         let recovery = if self == Self::Merge { recovery::bytes(shape) } else { 0 };
@@ -34,7 +34,7 @@ impl Mode {
     }
 }
 
-/// A hash table has a power of two of slots, at most 7/8 of them full, and a control byte for each.
+/// A hash table has a power of two of slots, at most 7/8 of them full, and for each a control byte and two of filter.
 fn table_bytes(keys: usize) -> usize {
-    (keys * 8).div_ceil(7).next_power_of_two() * (size_of::<Entry>() + 1)
+    (keys * 8).div_ceil(7).next_power_of_two() * (size_of::<Entry>() + 3)
 }

@@ -1,12 +1,13 @@
-//! The one merge rule, behind `+`, `-`, `sum` and parallel plans: a key stays
-//! kept only if its whole value is known on both sides.
+//! The one merge rule, behind `+`, `-`, `sum` and parallel plans. Kept parts add up, and so do counters.
+//! A key stays whole only if neither side can have any of it in its counters.
 
 use super::bloom::BloomFilter;
+use super::overflow::Overflow;
 use super::recovery::RecoveryTable;
-use super::{Builder, Mode, Overflow};
+use super::{Builder, Mode};
 use crate::sketch::config::OwnedConfig;
 use crate::sketch::hash::BATCH;
-use crate::sketch::{Entry, Host, Result, Sketch, View};
+use crate::sketch::{Entry, Host, Result, View};
 
 impl<H: Host> Builder<H> {
     /// Adds the rows of a sketch.
@@ -30,12 +31,6 @@ impl<H: Host> Builder<H> {
         self.mode
     }
 
-    /// A copy of the state, with every key that it holds.
-    pub(super) fn untrimmed<O: Host>(&mut self, host: O) -> Sketch<O> {
-        let entries = self.entries(host);
-        self.draft(entries, self.copy_of_counters(host)).untrimmed()
-    }
-
     /// `spilled` and `recovery`, if given, cover every key in the other side's counters.
     pub(super) fn merge<O: Host>(
         &mut self,
@@ -56,9 +51,11 @@ impl<H: Host> Builder<H> {
             self.kept.reserve(other.kept.len());
         }
 
-        // Their kept keys are rows like any other: those unknown here go to the counters.
-        for Entry { key, value } in other.kept.entries() {
-            self.push(Entry { key, value: factor * value });
+        // Their whole keys are rows like any other.
+        let scaled = |entry: Entry| Entry { value: factor * entry.value, ..entry };
+        match other.kept.partial {
+            [] => self.push_all(other.kept.entries().map(scaled)),
+            _ => other.kept.whole_entries().for_each(|entry| self.push(scaled(entry))),
         }
         let Some(counters) = &other.counters else { return Ok(()) };
         self.flush();
@@ -68,12 +65,14 @@ impl<H: Host> Builder<H> {
             .get_or_insert_with(|| Overflow::new(other.config, spilled.is_some(), recovery.is_some(), host));
         overflow.promote_late_keys(&mut self.kept);
         match (&mut overflow.late, spilled) {
-            // The keys that spill below are ones that their filter may contain, so it covers them too.
+            // The keys that stop being whole below are ones that their filter may contain, so it covers them too.
             (Some(late), Some(spilled)) => late.spilled.union_with(spilled),
             (late, _) => *late = None,
         }
-        let known_there = |key| spilled.is_some_and(|filter| filter.excludes(key)) || other.kept.get(key).is_some();
-        overflow.spill.add_entries(&self.kept.remove_if(|key| !known_there(key)));
+        let is_whole_there = |key| spilled.is_some_and(|filter| filter.excludes(key)) || other.kept.is_whole(key);
+        let mut partial = self.kept.remove_if(|key| !is_whole_there(key));
+        partial.extend(other.kept.partial_entries().map(scaled));
+        overflow.add_partial_entries(&partial, &mut self.pending, self.skimmed);
         overflow.spill.add_counters(counters, recovery, factor);
         Ok(())
     }

@@ -1,12 +1,17 @@
 //! Building a sketch from rows and from other sketches.
 //!
-//! Rows are summed by key in a hash table while there is room. The keys that do not fit are spilled to the counters.
+//! Rows are summed by key in a hash table while there is room. The keys that do not fit are spilled to the counters,
+//! unless a skimmed sketch can still keep them: wholly (`late`) or in part (`partial`).
 
 mod bloom;
+mod cancellation;
 mod draft;
+mod finish;
 mod late;
 mod memory;
 mod merge;
+mod overflow;
+mod partial;
 mod recovery;
 mod spill;
 mod table;
@@ -17,15 +22,13 @@ pub(super) use draft::Draft;
 use serde::{Deserialize, Serialize};
 
 use self::late::LateKeys;
+use self::overflow::Overflow;
 use self::recovery::RecoveryTable;
-use self::spill::Spill;
 use self::table::{SumTable, TableHash};
 use super::config::OwnedConfig;
-use super::counters::Counters;
 use super::error::finite_input;
 use super::hash::BATCH;
-use super::host::collect;
-use super::{Buffer, Config, Entry, Host, Result, Scale, Shape, Sketch};
+use super::{Buffer, Config, Entry, Host, Result, Scale, Shape};
 
 /// Which keys a builder keeps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +37,7 @@ pub enum Mode {
     Plain,
     /// Keeps the heaviest keys beside the counters.
     Skim,
-    /// Exact if its parts are and few keys are left. Skims if any of its parts did: until the last part is in, it must be ready to.
+    /// Exact if its parts are and few keys are left. Skims if any of its parts did.
     Merge,
 }
 
@@ -52,6 +55,7 @@ impl Mode {
 pub struct Builder<H: Host> {
     /// Rows wait here to be hashed, at most [`BATCH`] of them. A tiny group never gets further.
     pending: Buffer<Entry, H>,
+    /// The first keys, which are whole.
     kept: SumTable<H>,
     overflow: Option<Box<Overflow<H>, H>>,
     config: OwnedConfig<H>,
@@ -59,26 +63,6 @@ pub struct Builder<H: Host> {
     skimmed: bool,
     /// The finest scale seen so far, which all the numbers above are at.
     scale: Scale,
-}
-
-/// Where keys go once the table is full.
-struct Overflow<H: Host> {
-    spill: Spill<H>,
-    late: Option<LateKeys<H>>,
-}
-
-impl<H: Host> Overflow<H> {
-    fn new(config: Config, admits_late_keys: bool, is_recoverable: bool, host: H) -> Box<Self, H> {
-        let late = admits_late_keys.then(|| LateKeys::new(config.shape(), host));
-        Box::new_in(Self { spill: Spill::new(config, is_recoverable, host), late }, host)
-    }
-
-    /// Moves the late keys to the main table, where they are safe from eviction.
-    fn promote_late_keys(&mut self, kept: &mut SumTable<H>) {
-        if let Some(late) = &mut self.late {
-            late.waiting.remove_all().into_iter().for_each(|entry| kept.insert(entry));
-        }
-    }
 }
 
 impl<H: Host> Builder<H> {
@@ -122,41 +106,33 @@ impl<H: Host> Builder<H> {
     }
 
     /// Adds rows just as [`Self::add`] would one by one, but faster. If a value is not finite, none is added.
-    pub fn add_batch(&mut self, mut entries: &[Entry]) -> Result<()> {
+    pub fn add_batch(&mut self, entries: &[Entry]) -> Result<()> {
         // Testing them all with no branch runs in vectors.
         if !entries.iter().fold(true, |all, entry| all & entry.value.is_finite()) {
             entries.iter().try_for_each(|entry| finite_input("value", entry.value).map(drop))?;
         }
         let factor = self.scale.units_in_one();
-        while !entries.is_empty() {
-            if self.pending.len() >= BATCH {
-                self.flush();
-            }
-            let start = self.pending.len();
-            let (next, rest) = entries.split_at(entries.len().min(BATCH - start));
-            self.pending.reserve(next.len());
-            self.pending.spare_capacity_mut().iter_mut().zip(next).for_each(|(place, &Entry { key, value })| {
-                place.write(Entry { key, value: value * factor });
-            });
-            // SAFETY: so many more were just written. `extend` would check the capacity for each.
-            unsafe { self.pending.set_len(start + next.len()) };
-            entries = rest;
-        }
+        self.push_all(entries.iter().map(|&Entry { key, value }| Entry { key, value: value * factor }));
         Ok(())
     }
 
-    /// The sketch of all that was added so far. More may be added afterwards, as windows do.
-    pub fn finish<O: Host>(&mut self, host: O) -> Sketch<O> {
-        let (entries, needs_counters) = self.final_entries(host);
-        let counters = if needs_counters { self.copy_of_counters(host) } else { None };
-        self.draft(entries, counters).trim()
-    }
-
-    /// The same, without copying the counters.
-    pub fn into_sketch(mut self) -> Sketch<H> {
-        let (entries, needs_counters) = self.final_entries(self.host());
-        let overflow = self.overflow.take().filter(|_| needs_counters);
-        self.draft(entries, overflow.map(|overflow| Box::into_inner(overflow).spill.counters)).trim()
+    /// As [`Self::push`] for each, but checks for room once for a batch.
+    #[inline(always)]
+    fn push_all(&mut self, mut entries: impl ExactSizeIterator<Item = Entry>) {
+        while entries.len() > 0 {
+            if self.pending.len() >= BATCH {
+                self.flush();
+            }
+            let (start, mut count) = (self.pending.len(), 0);
+            let room = entries.len().min(BATCH - start);
+            self.pending.reserve(room);
+            for (place, entry) in self.pending.spare_capacity_mut()[..room].iter_mut().zip(&mut entries) {
+                place.write(entry);
+                count += 1;
+            }
+            // SAFETY: so many more were just written.
+            unsafe { self.pending.set_len(start + count) };
+        }
     }
 
     /// Moves to this scale if it is finer, and returns the factor that brings its numbers to the builder's.
@@ -173,10 +149,7 @@ impl<H: Host> Builder<H> {
     fn multiply(&mut self, factor: f64) {
         self.pending.iter_mut().for_each(|entry| entry.value *= factor);
         self.kept.multiply(factor);
-        if let Some(overflow) = &mut self.overflow {
-            overflow.spill.multiply(factor);
-            overflow.late.iter_mut().for_each(|late| late.waiting.multiply(factor));
-        }
+        self.overflow.iter_mut().for_each(|overflow| overflow.multiply(factor));
     }
 
     fn host(&self) -> H {
@@ -199,18 +172,8 @@ impl<H: Host> Builder<H> {
             self.fill_table();
         }
         if let Some(overflow) = &mut self.overflow {
-            if !self.kept.is_empty() {
-                self.kept.add_present(&mut self.pending);
-            }
-            let Overflow { spill, late } = &mut **overflow;
-            if let Some(late) = late {
-                self.pending.retain(|&entry| !late.admit(entry, spill));
-            }
-            spill.add_entries(&self.pending);
-            if late.as_ref().is_some_and(|late| late.spilled.is_full()) {
-                overflow.promote_late_keys(&mut self.kept);
-                overflow.late = None;
-            }
+            self.kept.add_present(&mut self.pending);
+            overflow.add_rows(&mut self.pending, &mut self.kept, self.skimmed);
         }
         self.pending.clear();
         self.host().check_interrupts();
@@ -239,36 +202,6 @@ impl<H: Host> Builder<H> {
         }
     }
 
-    /// The sums of all keys that are not in the counters.
-    fn entries<O: Host>(&mut self, host: O) -> Buffer<Entry, O> {
-        if self.kept.is_empty() && self.overflow.is_none() {
-            return sum_by_key(&self.pending, host);
-        }
-        self.flush();
-        let late = self.late().into_iter().flat_map(|late| late.waiting.entries());
-        collect(self.kept.entries().chain(late), host)
-    }
-
-    /// The entries to finish with, and whether the counters hold anything more.
-    fn final_entries<O: Host>(&mut self, host: O) -> (Buffer<Entry, O>, bool) {
-        let mut entries = self.entries(host);
-        if self.mode == Mode::Merge {
-            // Stored parts forget the keys that cancelled within them, so those that cancel here do not count either.
-            entries.retain(|entry| entry.value != 0.0);
-        }
-        let limit = self.config().shape().kept_limit();
-        let recovered = self.recovery().and_then(|recovery| recovery.recover(&entries, limit, host));
-        recovered.map_or((entries, true), |recovered| (recovered, false))
-    }
-
-    fn copy_of_counters<O: Host>(&self, host: O) -> Option<Counters<O>> {
-        Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.config(), host))
-    }
-
-    fn draft<O: Host>(&self, entries: Buffer<Entry, O>, counters: Option<Counters<O>>) -> Draft<'_, O> {
-        Draft { config: self.config(), skimmed: self.skimmed, scale: self.scale, entries, counters }
-    }
-
     fn recovery(&self) -> Option<&RecoveryTable<H>> {
         self.overflow.as_ref()?.spill.recovery.as_ref()
     }
@@ -276,17 +209,4 @@ impl<H: Host> Builder<H> {
     fn late(&self) -> Option<&LateKeys<H>> {
         self.overflow.as_ref()?.late.as_ref()
     }
-}
-
-fn sum_by_key<H: Host>(rows: &[Entry], host: H) -> Buffer<Entry, H> {
-    let mut entries = collect(rows.iter().copied(), host);
-    entries.sort_unstable_by_key(|entry| entry.key);
-    entries.dedup_by(|next, first| {
-        let same = next.key == first.key;
-        if same {
-            first.value += next.value;
-        }
-        same
-    });
-    entries
 }

@@ -102,9 +102,9 @@ impl<H: Host> RecoveryTable<H> {
     }
 
     /// The nonzero sums of this table and the `others` together, if there are at most `limit` of them.
-    pub fn recover<O: Host>(&self, others: &[Entry], limit: usize, host: O) -> Option<Buffer<Entry, O>> {
+    pub fn recover<O: Host>(&self, others: [&[Entry]; 2], limit: usize, host: O) -> Option<Buffer<Entry, O>> {
         let mut table = RecoveryTable { cells: collect(self.cells.iter().copied(), host) };
-        table.add_entries(others)?;
+        others.into_iter().try_for_each(|entries| table.add_entries(entries))?;
         let mut entries = Buffer::new_in(host);
         // Taking a key out of its other cells may leave one key alone in them.
         loop {

@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 use super::bloom::BloomFilter;
 use crate::sketch::hash::mix;
 use crate::sketch::host::collect;
+use crate::sketch::lanes::{first_bits, set_bits};
 use crate::sketch::{Buffer, Entry, Host};
 
 /// How a table hashes its keys.
@@ -32,7 +33,7 @@ impl TableHash {
 
 pub struct SumTable<H: Host> {
     sums: HashTable<Entry, H>,
-    /// Covers the keys in `sums`. Made when first needed, and dropped when a key is inserted.
+    /// Covers the keys in `sums`. Made when first needed, and dropped when the table grows or is emptied.
     filter: Option<Box<BloomFilter<H>, H>>,
     hash: TableHash,
 }
@@ -69,33 +70,39 @@ impl<H: Host> SumTable<H> {
         found.map(|held| held.value += entry.value).is_some()
     }
 
-    /// Adds those of a batch of rows whose keys are here, and leaves the others.
-    pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
-        // In skewed data a lookup hits or misses unpredictably. The filter marks the likely rows first, with no branch to mispredict.
+    /// Sets a bit for each of a batch of rows, lowest first, if its key may be here.
+    ///
+    /// In skewed data a lookup hits or misses unpredictably. This picks the likely rows with no branch to mispredict.
+    pub fn may_contain_mask(&mut self, rows: &[Entry]) -> u64 {
+        if self.is_empty() {
+            return 0;
+        }
         let host = *self.sums.allocator();
         let filter = self.filter.get_or_insert_with(|| {
-            let mut filter = BloomFilter::with_capacity(2 * self.sums.len(), host);
+            let mut filter = BloomFilter::with_capacity(2 * self.sums.capacity(), host);
             self.sums.iter().for_each(|held| filter.insert(held.key));
             Box::new_in(filter, host)
         });
+        filter.may_contain_mask(rows)
+    }
+
+    /// Adds those of a batch of rows whose keys are here, and leaves the others.
+    #[inline]
+    pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
         let mut added = 0;
-        for index in set_bits(filter.may_contain_mask(rows)) {
+        for index in set_bits(self.may_contain_mask(rows)) {
             added |= u64::from(self.add_if_present(rows[index])) << index;
         }
-
-        // The rows before the first that was added are in place already.
-        let (first, places) = (added.trailing_zeros(), &mut rows[..]);
-        let to_move = !added & u64::MAX.unbounded_shl(first) & !u64::MAX.unbounded_shl(places.len() as u32);
-        for (place, index) in (first as usize..).zip(set_bits(to_move)) {
-            places[place] = places[index];
-        }
-        rows.truncate(rows.len() - added.count_ones() as usize);
+        remove_marked(rows, added);
     }
 
     /// Takes a key that is not here yet.
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
-        self.filter = None;
+        if self.sums.len() == self.sums.capacity() {
+            self.filter = None;
+        }
+        self.filter.iter_mut().for_each(|filter| filter.insert(entry.key));
         self.sums.insert_unique(self.hash.of(entry.key), entry, self.rehasher());
     }
 
@@ -114,22 +121,31 @@ impl<H: Host> SumTable<H> {
             host.check_interrupts();
             goes(held.key)
         });
-        collect(removed, host)
+        let removed = collect(removed, host);
+        self.filter.take_if(|_| !removed.is_empty());
+        if self.sums.len() < self.sums.capacity() / 4 {
+            // A long sum goes through what is left once for each part.
+            self.sums.shrink_to_fit(self.rehasher());
+        }
+        removed
     }
 
     /// Empties the table but keeps its memory.
     pub fn remove_all(&mut self) -> Buffer<Entry, H> {
         let host = *self.sums.allocator();
+        self.filter = None;
         collect(self.sums.drain(), host)
     }
 }
 
-/// The numbers of the bits that are set, lowest first.
+/// Takes out of a batch the rows whose bits are set, and keeps the others in order.
 #[inline]
-fn set_bits(mut marks: u64) -> impl Iterator<Item = usize> {
-    (0..marks.count_ones()).map(move |_| {
-        let index = marks.trailing_zeros();
-        marks &= marks - 1;
-        index as usize
-    })
+pub fn remove_marked<H: Host>(rows: &mut Buffer<Entry, H>, marks: u64) {
+    // The rows before the first that goes are in place already.
+    let (first, places) = (marks.trailing_zeros(), &mut rows[..]);
+    let to_move = !marks & u64::MAX.unbounded_shl(first) & first_bits(places.len());
+    for (place, index) in (first as usize..).zip(set_bits(to_move)) {
+        places[place] = places[index];
+    }
+    rows.truncate(rows.len() - marks.count_ones() as usize);
 }

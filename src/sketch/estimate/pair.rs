@@ -1,10 +1,11 @@
 //! Measures of two sketches: the part that is known exactly, and each hash row's estimate of the rest.
 
 use super::range::SAFE_NORMS;
-use super::rows::{HashRowSpace, HashRows, median};
-use super::split::{Split, Splitter};
+use super::rows::{HashRowSpace, HashRows};
+use super::split::{Measure, Split, Splitter};
 use super::sums::{self, Dot, Moments, SquaredDistance};
 use crate::sketch::counters::Cells;
+use crate::sketch::shape::median;
 use crate::sketch::{Config, Entry, Host, Result, View};
 
 /// Two sketches that can be combined.
@@ -16,27 +17,24 @@ pub struct Pair<'a> {
 
 impl<'a> Pair<'a> {
     #[inline]
-    pub fn new<H: Host>(a: &'a View, b: &'a View, splitter: &'a mut Splitter<H>) -> Result<Self> {
+    pub fn new<H: Host>(a: &'a View, b: &'a View, measure: Measure, splitter: &'a mut Splitter<H>) -> Result<Self> {
         let config = a.config.combine(b.config)?;
         // Every measure is symmetric to the last bit, and sums can read their first side packed.
         let is_packed =
             |side: &View| side.counters.as_ref().is_some_and(|counters| matches!(counters.cells, Cells::Packed(_)));
         let (a, b) = if is_packed(a) { (a, b) } else { (b, a) };
-        Ok(Self { config, sides: [a, b], splits: splitter.split(a.kept, b.kept) })
+        Ok(Self { config, sides: [a, b], splits: splitter.split([a, b], measure) })
     }
 
-    /// The keys that only this side keeps, if the other side may hold some of them in its counters.
-    fn keys_to_hash(&self, side: usize) -> &'a [Entry] {
-        if self.sides[1 - side].is_exact() { &[] } else { self.splits[side].unshared }
+    pub fn keys_to_hash(&self, side: usize) -> &'a [Entry] {
+        self.splits[side].keys_to_hash
     }
 
-    /// The squared norm of the keys that only this side keeps, if the other side surely lacks them.
     fn unmatched_squares(&self, side: usize) -> f64 {
-        let own = if self.sides[1 - side].is_exact() { self.splits[side].unshared } else { &[] };
-        own.iter().fold(0.0, |squares, entry| squares + entry.value * entry.value)
+        self.splits[side].unmatched.iter().fold(0.0, |squares, value| squares + value * value)
     }
 
-    fn is_exact(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         self.sides.iter().all(|side| side.is_exact())
     }
 
@@ -57,10 +55,17 @@ impl<'a> Pair<'a> {
         sums::dot(self.splits[0].shared, self.splits[1].shared)
     }
 
+    /// Whether the shared keys make up all of the inner product.
+    pub fn product_is_known(&self) -> bool {
+        self.sides.iter().any(|side| side.is_exact())
+            && self.keys_to_hash(0).is_empty()
+            && self.keys_to_hash(1).is_empty()
+    }
+
     /// The estimated part of the inner product, or none if nothing is left to estimate.
     pub fn remaining_dot<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> Option<f64> {
         let both_counted = self.sides.iter().all(|side| !side.is_exact());
-        if !both_counted && self.keys_to_hash(0).is_empty() && self.keys_to_hash(1).is_empty() {
+        if self.product_is_known() {
             return None;
         }
         let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
@@ -78,27 +83,36 @@ impl<'a> Pair<'a> {
         })
     }
 
-    pub fn squared_distance<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> f64 {
+    /// The squared distance: the part that is known, and the estimate of the rest.
+    pub fn squared_distance<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> [f64; 2] {
         let [shared] = sums::of::<SquaredDistance, 1>(self.splits[0].shared, self.splits[1].shared);
         let known = shared + (self.unmatched_squares(0) + self.unmatched_squares(1));
         if self.is_exact() {
-            return known;
+            return [known, 0.0];
         }
         let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
         let row_squares = |row| Some(sums::of::<SquaredDistance, 1>(a.spilled_or_stored(row), b.spilled(row))[0]);
-        known + median(shape, row_squares).unwrap_or(0.0)
+        [known, median(shape, row_squares).unwrap_or(0.0)]
     }
 
-    /// The median of the hash rows' cosines, in which numerator and denominator err together,
-    /// and whether all norms were in the safe range.
-    pub fn cosine<H: Host>(&self, spaces: &mut [HashRowSpace<H>; 2]) -> (Option<f64>, bool) {
+    /// The median of the hash rows' cosines, in which numerator and denominator err together, and whether all norms
+    /// were in the safe range. `inspect` sees each such hash row's [`Moments`]: in all, and of the part that is estimated.
+    pub fn cosine<H: Host>(
+        &self,
+        spaces: &mut [HashRowSpace<H>; 2],
+        mut inspect: impl FnMut([f64; 3], [f64; 3]),
+    ) -> (Option<f64>, bool) {
         let [xy, xx, yy] = sums::of::<Moments, 3>(self.splits[0].shared, self.splits[1].shared);
         let (xx, yy) = (xx + self.unmatched_squares(0), yy + self.unmatched_squares(1));
         let mut in_range = true;
-        let mut cosine = |[row_xy, row_xx, row_yy]: [f64; 3]| {
-            let (xx, yy) = (xx + row_xx, yy + row_yy);
-            in_range &= SAFE_NORMS.contains(&xx.sqrt()) && SAFE_NORMS.contains(&yy.sqrt());
-            (xx * yy > 0.0).then(|| ((xy + row_xy) / (xx * yy).sqrt()).clamp(-1.0, 1.0))
+        let mut cosine = |estimated @ [row_xy, row_xx, row_yy]: [f64; 3]| {
+            let (xy, xx, yy) = (xy + row_xy, xx + row_xx, yy + row_yy);
+            if SAFE_NORMS.contains(&xx.sqrt()) && SAFE_NORMS.contains(&yy.sqrt()) {
+                inspect([xy, xx, yy], estimated);
+            } else {
+                in_range = false;
+            }
+            (xx * yy > 0.0).then(|| (xy / (xx * yy).sqrt()).clamp(-1.0, 1.0))
         };
         let cosine = if self.is_exact() {
             cosine([0.0; 3])

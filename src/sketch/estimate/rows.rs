@@ -1,4 +1,4 @@
-//! Reading a sketch one hash row at a time, and taking the median of the hash rows' estimates.
+//! Reading a sketch one hash row at a time.
 
 use super::sums::CellsFrom;
 use crate::sketch::counters::{Cells, spill_into_row};
@@ -85,25 +85,4 @@ impl<H: Host> CounterRows<'_, H> {
         let index = self.shape.row(row).start + bucket;
         self.cells.map_or(0.0, |cells| cells.slice(index..index + 1, self.space)[0])
     }
-}
-
-/// The median of the hash rows that give an estimate, and for an even count the mean of the middle two.
-#[inline]
-pub fn median(shape: Shape, mut estimate: impl FnMut(usize) -> Option<f64>) -> Option<f64> {
-    let mut sorted = [0.0; Shape::MAX_DEPTH];
-    let mut len = 0;
-    for row in 0..shape.depth() {
-        let Some(mut value) = estimate(row) else { continue };
-        if value.is_nan() {
-            return Some(value);
-        }
-        // An insertion sort without branches, as they are few and their order is random.
-        for held in &mut sorted[..len] {
-            (*held, value) = (if value < *held { value } else { *held }, if *held < value { value } else { *held });
-        }
-        sorted[len] = value;
-        len += 1;
-    }
-    let (lower, upper) = (sorted[len.checked_sub(1)? / 2], sorted[len / 2]);
-    Some(if len % 2 == 1 { upper } else { lower.midpoint(upper) })
 }

@@ -23,15 +23,20 @@ pub struct SketchHeader<'a> {
 pub struct Extensions {
     pub scale: Scale,
     pub rounding: f64,
+    /// Whether marks for the partly kept keys follow the kept values.
+    pub has_partial_marks: bool,
 }
 
 impl Extensions {
     const SCALE_BITS: u8 = 0x0f;
     const IS_ROUNDED: u8 = 0x10;
+    const HAS_PARTIAL_MARKS: u8 = 0x20;
 
     pub fn put<H: Host>(self, out: &mut Buffer<u8, H>) {
         let is_rounded = self.rounding != 0.0;
-        out.push(self.scale.places() | if is_rounded { Self::IS_ROUNDED } else { 0 });
+        let flags =
+            (u8::from(is_rounded) * Self::IS_ROUNDED) | (u8::from(self.has_partial_marks) * Self::HAS_PARTIAL_MARKS);
+        out.push(self.scale.places() | flags);
         if is_rounded {
             self.rounding.put(out);
         }
@@ -41,6 +46,7 @@ impl Extensions {
         let byte = u8::take(input)?;
         let scale = Scale::new((byte & Self::SCALE_BITS).into());
         let scale = scale.ok_or(Error::Malformed("its decimal scale is out of range"))?;
-        Ok(Self { scale, rounding: if byte & Self::IS_ROUNDED == 0 { 0.0 } else { f64::take(input)? } })
+        let rounding = if byte & Self::IS_ROUNDED == 0 { 0.0 } else { f64::take(input)? };
+        Ok(Self { scale, rounding, has_partial_marks: byte & Self::HAS_PARTIAL_MARKS != 0 })
     }
 }

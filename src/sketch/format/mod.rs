@@ -1,5 +1,5 @@
 //! The stored form, which `docs/format.md` specifies byte by byte:
-//! a header, the kept keys, their values, the counters, and a checksum.
+//! a header, the kept keys, their values, which are partly kept, the counters, and a checksum.
 
 mod header;
 
@@ -13,7 +13,7 @@ use super::host::scratch;
 use super::kept::KeptBuffers;
 use super::packing::column::{self, Column, OutlierSpace};
 use super::packing::{CUT_SHORT, Numbers, Wire, numbers};
-use super::{Buffer, Config, Error, Host, Result, Shape, Sketch, View};
+use super::{Buffer, Config, Error, Host, Kept, Result, Shape, Sketch, View};
 
 const MAGIC: u8 = b'A';
 
@@ -25,17 +25,21 @@ pub fn encode<H: Host>(mut sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result
 
 pub(super) fn encode_at_own_scale<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u8, H>) -> Result<()> {
     let rounding = finite_result("rounding error", sketch.view().rounding().abs())?;
-    let Sketch { config, skimmed, scale, mut kept, counters } = sketch;
+    let Sketch { config, skimmed, scale, mut kept, counters, .. } = sketch;
     let (config, start) = (config.get(), out.len());
+    // Format 1 has no skimmed sketch whose keys have all cancelled, so one is written with its marks, of which it has none.
+    let has_only_counters = counters.is_some() && kept.keys.is_empty();
+    let skimmed = skimmed && (!has_only_counters || config.shape().keeps_partial_keys());
+    let has_partial_marks = (skimmed && has_only_counters) || kept.all().partial_entries().next().is_some();
     // A sketch that can do without format 2 does, so that it has the bytes that every release gives it.
-    let extensions = Some(Extensions { scale, rounding }).filter(|&extensions| extensions != Extensions::default());
+    let extensions = Some(Extensions { scale, rounding, has_partial_marks })
+        .filter(|&extensions| extensions != Extensions::default());
     out.extend([MAGIC, if extensions.is_some() { 2 } else { 1 }]);
     SketchHeader {
         shape: config.shape.map(|shape| (shape.width() as u32, shape.depth() as u8)),
         seed: config.seed,
         key_type: config.key_type,
-        // With counters and no kept keys it can never keep one again, so it is a plain sketch.
-        skimmed: skimmed && (counters.is_none() || !kept.keys.is_empty()),
+        skimmed,
         kept_keys: kept.keys.len() as u32,
         counted_total: counters.as_ref().map(|counters| finite_result("total", counters.total)).transpose()?,
     }
@@ -47,6 +51,9 @@ pub(super) fn encode_at_own_scale<H: Host>(sketch: Sketch<H>, out: &mut Buffer<u
     if !kept.keys.is_empty() {
         column::put_ascending(&mut kept.keys, out);
         numbers::put(&mut kept.values, out)?;
+    }
+    if has_partial_marks {
+        out.extend_from_slice(&kept.partial);
     }
     if let Some(mut counters) = counters {
         numbers::put(&mut counters.cells, out)?;
@@ -119,7 +126,7 @@ impl<H: Host> Decoder<H> {
     /// It is safe on any bytes, but only those that [`validate`] passes give a meaningful sketch.
     pub fn open<'a>(&'a mut self, mut bytes: &'a [u8]) -> Result<View<'a>> {
         let Summary { config, skimmed, kept_keys, counted_total, extensions } = Summary::take(&mut bytes)?;
-        let Extensions { scale, rounding } = extensions;
+        let Extensions { scale, rounding, has_partial_marks } = extensions;
         if kept_keys > 0 {
             // Rounding up to whole groups spares the readers a last, partial one.
             let room = kept_keys.next_multiple_of(8);
@@ -128,12 +135,14 @@ impl<H: Host> Decoder<H> {
             dispatch!(Level::new(), simd => column::accumulate_gaps(simd, &gaps, keys));
             Numbers::take(&mut bytes, kept_keys, &mut self.outliers)?.read(0, scratch(&mut self.kept.values, room));
         }
+        let partial = bytes.split_off(..if has_partial_marks { kept_keys.div_ceil(8) } else { 0 }).ok_or(CUT_SHORT)?;
+        let kept = Kept { keys: &self.kept.keys[..kept_keys], values: &self.kept.values[..kept_keys], partial };
         let mut counters = None;
         if let Some(total) = counted_total {
             let numbers = Numbers::take(&mut bytes, config.shape().cells(), &mut self.outliers)?;
             counters = Some(CounterView { cells: Cells::Packed(numbers), total, rounding });
         }
-        Ok(View { config, skimmed, scale, kept: self.kept.first(kept_keys), counters })
+        Ok(View { config, skimmed, scale, kept, counters, counter_norm: None })
     }
 }
 
@@ -158,6 +167,10 @@ pub fn validate<H: Host>(bytes: &[u8], host: H) -> Result<()> {
     let sketch = decoder.open(bytes)?;
     require(sketch.kept.keys.is_sorted_by(|a, b| a < b), "its keys are out of order")?;
     require(!sketch.kept.values.contains(&0.0), "it keeps a key whose value is zero")?;
+    let marks = sketch.kept.partial.iter().map(|marks| marks.count_ones() as usize).sum::<usize>();
+    require(marks == sketch.kept.partial_entries().count(), "it marks a key that it does not keep")?;
+    let may_have_partial_keys = !summary.is_exact() && summary.config.shape().keeps_partial_keys();
+    require(marks == 0 || may_have_partial_keys, "it cannot keep keys in part")?;
 
     let mut canonical = Buffer::with_capacity_in(bytes.len() + size_of::<u64>(), host);
     require(encode(Sketch::copy_of(&sketch, host), &mut canonical).is_ok(), "it holds a number that is not finite")?;

@@ -181,7 +181,7 @@ impl<H: Host> Window<H> {
         let entries = if is_exact { self.keys.entries(host) } else { Buffer::new_in(host) };
         let counters = self.counters.as_ref().filter(|_| !is_exact);
         let counters = counters.map(|counters| Counters::copy_of(&counters.view(), config, host));
-        Draft { config, skimmed: false, scale: self.scale, entries, counters }
+        Draft { config, skimmed: false, scale: self.scale, entries, partial: Buffer::new_in(host), counters }
     }
 
     /// Adds a multiple of a part that the keys have taken in already. Starts the counters if it is time to.
@@ -249,8 +249,9 @@ fn rehasher<T, H: Host>(key: impl Fn(&T) -> u64, host: H) -> impl Fn(&T) -> u64 
 }
 
 fn row_view<'a>(config: Config<'a>, entry: &'a Entry, scale: Scale) -> View<'a> {
-    let kept = Kept { keys: std::slice::from_ref(&entry.key), values: std::slice::from_ref(&entry.value) };
-    View { config, skimmed: false, scale, kept, counters: None }
+    let kept =
+        Kept { keys: std::slice::from_ref(&entry.key), values: std::slice::from_ref(&entry.value), partial: &[] };
+    View { config, skimmed: false, scale, kept, counters: None, counter_norm: None }
 }
 
 fn scaled(part: &View, factor: f64) -> impl Iterator<Item = Entry> {

@@ -1,10 +1,10 @@
 //! Damaged and hand-made sketches, and what must hold for them. The fuzzer and the seeded tests share this.
 
 use ams::sketch::format::{self, Decoder};
-use ams::sketch::{Config, Entry, Error, Estimator, Heap, Mode, Result, Scale, Sketch, algebra, key};
+use ams::sketch::{Bounds, Config, Entry, Error, Estimator, Heap, Mode, Result, Scale, Sketch, algebra, key};
 
 use crate::data::Random;
-use crate::sketches::{Stored, builder, shape};
+use crate::sketches::{Stored, builder, shape, summing};
 
 /// Small sketches that between them use every part of the format.
 pub fn specimens() -> Vec<Stored> {
@@ -22,6 +22,11 @@ pub fn specimens() -> Vec<Stored> {
         }
         specimens.push(Stored::of(algebra::compact(&cents.into_sketch().view(), Heap)));
     }
+    let halves = [0, 150].map(|first| {
+        Vec::from_iter((first..first + 300).map(|key| Entry { key, value: (999 / (1 + key % 150)) as f64 }))
+    });
+    specimens
+        .push(Stored::of(summing(&halves.map(|rows| Stored::build(Mode::Skim, shape(70, 2), 7, &rows))).into_sketch()));
     specimens
 }
 
@@ -59,7 +64,21 @@ pub fn exercise(bytes: &[u8]) -> bool {
     let mut estimator = Estimator::new(Heap);
     let key_type = a.config.key_type.unwrap_or("number");
     let cosine = estimator.cosine(a, b).map(|cosine| cosine.unwrap_or(0.0));
-    let bounds = estimator.dot_bounds(a, b, 0.9).inspect(|b| assert!(b.lower <= b.estimate && b.estimate <= b.upper));
+    let listed = if a.skimmed || a.is_exact() {
+        estimator.keys(a, 0.9).map(|keys| keys.first().map(|key| key.1))
+    } else {
+        Ok(None)
+    };
+    for bounds in [
+        estimator.dot_bounds(a, b, 0.9).map(Some),
+        estimator.distance_bounds(a, b, 0.9).map(Some),
+        estimator.cosine_bounds(a, b, 0.9),
+        estimator.get_bounds(a, key_type, 1, 0.9).map(Some),
+        listed,
+    ] {
+        let is_ordered = |b: Bounds| b.estimate.is_finite() && b.lower <= b.estimate && b.estimate <= b.upper;
+        assert!(unless_overflow(bounds.clone()).flatten().is_none_or(is_ordered), "{bounds:?}");
+    }
     for number in [
         estimator.dot(a, a),
         estimator.norm(a),
@@ -67,7 +86,6 @@ pub fn exercise(bytes: &[u8]) -> bool {
         estimator.get(a, key_type, 1),
         a.total(),
         cosine,
-        bounds.map(|b| b.estimate),
     ] {
         assert!(unless_overflow(number).is_none_or(f64::is_finite));
     }

@@ -96,3 +96,11 @@ impl Vector {
         self.dot(self).sqrt()
     }
 }
+
+/// How many of the `count` keys of largest magnitude are among the first so many that the sketch lists. Ties count.
+pub fn top_keys_found(sketch: &Stored, vector: &Vector, count: usize) -> usize {
+    let mut magnitudes = Vec::from_iter(vector.0.values().map(|value| value.abs()));
+    magnitudes.sort_by(|a, b| b.total_cmp(a));
+    let listed = sketch.with(|sketch| Estimator::new(Heap).keys(sketch, 0.95)).unwrap();
+    listed.iter().take(count).filter(|(key, _)| vector.get(*key).abs() >= magnitudes[count - 1]).count()
+}

@@ -1,10 +1,11 @@
 //! The error of each kind of sketch on a pair of vectors.
 
-use ams::sketch::{Entry, Estimator, Heap, Mode, Shape, algebra};
+use ams::sketch::hash::mix;
+use ams::sketch::{Bounds, Entry, Estimator, Heap, Mode, Shape, algebra};
 
 use crate::data::Pair;
 use crate::reference::{FastAgms, PrioritySample, median};
-use crate::sketches::{Stored, summing};
+use crate::sketches::{Stored, Vector, summing, top_keys_found};
 
 const SEEDS: i64 = 100;
 
@@ -21,6 +22,53 @@ pub struct Coverage {
     /// The median half-width, over the error that bounds of this confidence would just cover.
     pub looseness: f64,
 }
+
+/// A way to get from rows to a stored sketch.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Route {
+    Direct(Mode),
+    /// The sum of so many skimmed sketches, each of a run of the rows.
+    ByTime(usize),
+    /// The same, each of a share of the keys.
+    ByKey(usize),
+    /// Skimmed with as many other rows, whose own skimmed sketch is then subtracted.
+    Difference,
+    /// Built twice as wide, scaled, compacted and resized.
+    Compacted(Mode),
+}
+
+impl Route {
+    pub fn build(self, shape: Shape, seed: i64, rows: &[Entry]) -> Stored {
+        let skim = |rows: &[Entry]| Stored::build(Mode::Skim, shape, seed, rows);
+        let sum = |parts: Vec<Stored>| Stored::of(summing(&parts).into_sketch());
+        match self {
+            Self::Direct(mode) => Stored::build(mode, shape, seed, rows),
+            Self::ByTime(parts) => sum(rows.chunks(rows.len().div_ceil(parts)).map(skim).collect()),
+            Self::ByKey(parts) => {
+                let mut shards = vec![Vec::new(); parts];
+                rows.iter().for_each(|&row| shards[(mix(!row.key) % parts as u64) as usize].push(row));
+                sum(shards.iter().map(|rows| skim(rows)).collect())
+            }
+            Self::Difference => {
+                let others = Vec::from_iter(
+                    rows.iter().zip(rows.iter().rev()).map(|(row, other)| Entry { key: row.key, value: other.value }),
+                );
+                skim(&[rows, &others].concat())
+                    .with_both(&skim(&others), |a, b| Stored::of(algebra::subtract(a, b, Heap).unwrap()))
+            }
+            Self::Compacted(mode) => {
+                let wide = Stored::build(mode, crate::sketches::shape(2 * shape.width(), shape.depth()), seed, rows);
+                let compact =
+                    wide.with(|wide| algebra::compact(&algebra::divide(wide, 7.0, Heap).unwrap().view(), Heap));
+                let narrow = algebra::resize(&compact.view(), shape, Heap).unwrap();
+                Stored::of(algebra::multiply(&narrow.view(), 7.0, Heap).unwrap())
+            }
+        }
+    }
+}
+
+/// What a sketch gives bounds for, in the order of [`Trial::bounds`]. The value is that of the first side's middle key.
+pub const MEASURES: [&str; 4] = ["inner product", "distance", "cosine", "value"];
 
 pub struct Trial {
     pub pair: Pair,
@@ -58,13 +106,25 @@ impl Trial {
         self.stored(pair, |seed, rows| Stored::build(Mode::Skim, shape, seed, rows))
     }
 
-    /// The sum of stored skimmed sketches, each of a run of the rows.
-    pub fn rolled_up(&self, shape: Shape, parts: usize) -> Point {
-        self.stored(&self.pair, |seed, rows| {
-            let parts =
-                rows.chunks(rows.len().div_ceil(parts)).map(|part| Stored::build(Mode::Skim, shape, seed, part));
-            Stored::of(summing(&Vec::from_iter(parts)).into_sketch())
-        })
+    pub fn by_route(&self, route: Route, shape: Shape) -> Point {
+        self.stored(&self.pair, |seed, rows| route.build(shape, seed, rows))
+    }
+
+    /// For the first side's rows as a sum of 30 parts, and for their second half less their first. The least of ten seeds.
+    pub fn top_keys_found(&self, shape: Shape, count: usize) -> [usize; 2] {
+        let rows = &self.pair.sides[0];
+        let (before, after) = rows.split_at(rows.len() / 2);
+        let change =
+            Vec::from_iter(before.iter().map(|row| Entry { value: -row.value, ..*row }).chain(after.iter().copied()));
+        let difference = |seed| {
+            let [a, b] = [after, before].map(|rows| Stored::build(Mode::Skim, shape, seed, rows));
+            a.with_both(&b, |a, b| Stored::of(algebra::subtract(a, b, Heap).unwrap()))
+        };
+        let least = |rows, build: &dyn Fn(i64) -> Stored| {
+            let vector = Vector::of(rows);
+            (0..10).map(|seed| top_keys_found(&build(seed), &vector, count)).min().unwrap()
+        };
+        [least(rows, &|seed| Route::ByTime(30).build(shape, seed, rows)), least(&change, &difference)]
     }
 
     /// Before and after.
@@ -74,18 +134,33 @@ impl Trial {
         [self.stored(&self.summed, build), self.stored(&self.summed, compact)]
     }
 
-    pub fn bounds(&self, mode: Mode, shape: Shape, confidence: f64, seeds: usize) -> Coverage {
-        let (mut errors, mut half_widths, mut estimator) = (Vec::new(), Vec::new(), Estimator::new(Heap));
-        for seed in 0..seeds as i64 {
-            let [a, b] = self.pair.sides.each_ref().map(|rows| Stored::build(mode, shape, seed, rows));
-            let bounds = a.with_both(&b, |a, b| estimator.dot_bounds(a, b, confidence)).unwrap();
-            errors.push((bounds.estimate - self.truth).abs());
-            half_widths.push(bounds.upper - bounds.estimate);
-        }
-        let covered = errors.iter().zip(&half_widths).filter(|(error, half_width)| error <= half_width).count();
-        errors.sort_by(f64::total_cmp);
-        let looseness = median(half_widths) / errors[(confidence * seeds as f64) as usize];
-        Coverage { covered: covered as f64 / seeds as f64, looseness }
+    pub fn bounds(&self, route: Route, shape: Shape, confidence: f64, seeds: usize) -> [Coverage; 4] {
+        let ([x, y], Entry { key, value }) =
+            (self.pair.vectors(), self.summed.sides[0][self.summed.sides[0].len() / 2]);
+        let squared_distance = x.dot(&x) + y.dot(&y) - 2.0 * self.truth;
+        let truths = [self.truth, squared_distance.sqrt(), self.truth / (x.dot(&x) * y.dot(&y)).sqrt(), value];
+        let mut estimator = Estimator::new(Heap);
+        let runs = Vec::from_iter((0..seeds as i64).map(|seed| {
+            let [a, b] = self.pair.sides.each_ref().map(|rows| route.build(shape, seed, rows));
+            a.with_both(&b, |a, b| {
+                let unknown = Bounds { estimate: 0.0, lower: -1.0, upper: 1.0 };
+                let cosine = estimator.cosine_bounds(a, b, confidence).map(|bounds| bounds.unwrap_or(unknown));
+                let value = estimator.get_bounds(a, "number", key, confidence);
+                [estimator.dot_bounds(a, b, confidence), estimator.distance_bounds(a, b, confidence), cosine, value]
+                    .map(Result::unwrap)
+            })
+        }));
+        std::array::from_fn(|measure| {
+            let (truth, runs) = (truths[measure], runs.iter().map(|run| run[measure]));
+            // The truth is computed in floating point too.
+            let slack = 1e-12 * truth.abs();
+            let covered = runs.clone().filter(|run| run.lower - slack <= truth && truth <= run.upper + slack).count();
+            let mut errors = Vec::from_iter(runs.clone().map(|run| (run.estimate - truth).abs()));
+            errors.sort_by(f64::total_cmp);
+            let half_width = median(runs.map(|run| (run.upper - run.lower) / 2.0).collect());
+            let looseness = half_width / errors[(confidence * seeds as f64) as usize];
+            Coverage { covered: covered as f64 / seeds as f64, looseness }
+        })
     }
 
     pub fn fast_agms(&self, bytes: f64, counter_bytes: usize) -> Point {
