@@ -19,6 +19,39 @@ CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val numeric) RETURNS am
 COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, numeric)
     IS 'add one row; a null key or value changes nothing';
 
+CREATE FUNCTION ams_distance_bounds(
+    a ams_sketch, b ams_sketch, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_distance_bounds(ams_sketch, ams_sketch, float8)
+    IS 'estimate the L2 distance, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_cosine_bounds(
+    a ams_sketch, b ams_sketch, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_cosine_bounds(ams_sketch, ams_sketch, float8)
+    IS 'estimate the cosine similarity, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_get_bounds(
+    a ams_sketch, idx anycompatible, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION ams_get_bounds(ams_sketch, anycompatible, float8)
+    IS 'estimate the value of one key, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_keys(a ams_sketch, confidence float8 DEFAULT 0.95)
+    RETURNS TABLE (key bigint, estimate float8, lower float8, upper float8)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 1000;
+COMMENT ON FUNCTION ams_keys(ams_sketch, float8) IS 'list the kept keys, largest magnitude first';
+
+CREATE FUNCTION ams_key(idx anycompatible) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
+COMMENT ON FUNCTION ams_key(anycompatible) IS 'the key that stands for a value in ams_keys';
+
 COMMENT ON FUNCTION ams_resize(ams_sketch, integer, integer)
     IS 'the sketch of the same rows at another shape';
 

@@ -433,6 +433,39 @@ CREATE FUNCTION ams_get(a ams_sketch, idx anycompatible) RETURNS float8
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
 COMMENT ON FUNCTION ams_get(ams_sketch, anycompatible) IS 'estimate the value of one key';
 
+CREATE FUNCTION ams_distance_bounds(
+    a ams_sketch, b ams_sketch, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_distance_bounds(ams_sketch, ams_sketch, float8)
+    IS 'estimate the L2 distance, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_cosine_bounds(
+    a ams_sketch, b ams_sketch, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 1000;
+COMMENT ON FUNCTION ams_cosine_bounds(ams_sketch, ams_sketch, float8)
+    IS 'estimate the cosine similarity, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_get_bounds(
+    a ams_sketch, idx anycompatible, confidence float8 DEFAULT 0.95,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION ams_get_bounds(ams_sketch, anycompatible, float8)
+    IS 'estimate the value of one key, with bounds that hold with the given confidence';
+
+CREATE FUNCTION ams_keys(a ams_sketch, confidence float8 DEFAULT 0.95)
+    RETURNS TABLE (key bigint, estimate float8, lower float8, upper float8)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 1000;
+COMMENT ON FUNCTION ams_keys(ams_sketch, float8) IS 'list the kept keys, largest magnitude first';
+
+CREATE FUNCTION ams_key(idx anycompatible) RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
+COMMENT ON FUNCTION ams_key(anycompatible) IS 'the key that stands for a value in ams_keys';
+
 CREATE OPERATOR <-> (LEFTARG = ams_sketch, RIGHTARG = ams_sketch, FUNCTION = ams_distance, COMMUTATOR = <->);
 COMMENT ON OPERATOR <-> (ams_sketch, ams_sketch) IS 'L2 distance';
 

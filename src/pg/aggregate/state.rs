@@ -77,7 +77,7 @@ macro_rules! passed_as_internal {
             }
 
             #[inline(always)]
-            fn into_datum(self, _: Context<'call>) -> Result<Option<Datum>> {
+            fn into_datum(self, _: Call<'call>) -> Result<Option<Datum>> {
                 Ok(Some(ptr::from_mut($unwrap(self)).into()))
             }
         }

@@ -132,7 +132,7 @@ macro_rules! function {
                 // SAFETY: as the caller promises. This is the call's one reference to its cache.
                 unsafe {
                     $(let $value = $parameter::take(call, &mut arguments)?;)*
-                    self($(call.cache::<$cache>()?,)? $($value),*)?.into_datum(call.memory())
+                    self($(call.cache::<$cache>()?,)? $($value),*)?.into_datum(call)
                 }
             }
         }

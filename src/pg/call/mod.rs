@@ -19,7 +19,7 @@ pub(super) use self::function::export;
 pub use self::function::{CallSiteCache, Function};
 pub use self::guard::guard;
 pub use self::parameter::{Argument, Internal, Parameter, Signature};
-pub use self::record::{Record, RecordType};
+pub use self::record::{BoundsRecord, Record, RecordType, Records};
 pub use self::returned::{CText, Returned};
 use super::datum::list;
 use super::error::Result;

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::Datum;
 
-use super::Internal;
+use super::{Call, Internal};
 use crate::pg::datum::array::RealArray;
 use crate::pg::datum::varlena::{self, Bytea, StoredSketch};
 use crate::pg::error::Result;
@@ -13,7 +13,7 @@ pub trait Returned<'call, 'group> {
     fn sql_type() -> String;
 
     /// None is NULL.
-    fn into_datum(self, memory: Context<'call>) -> Result<Option<Datum>>;
+    fn into_datum(self, call: Call<'call>) -> Result<Option<Datum>>;
 }
 
 /// The bytes of a `cstring`, without the zero at its end.
@@ -27,8 +27,8 @@ macro_rules! returned {
             }
 
             #[inline(always)]
-            fn into_datum(self, $memory: Context<'call>) -> Result<Option<Datum>> {
-                let $value = self;
+            fn into_datum(self, call: Call<'call>) -> Result<Option<Datum>> {
+                let ($value, $memory) = (self, call.memory());
                 Ok(Some($datum))
             }
         }
@@ -57,7 +57,7 @@ impl<'call, 'group, T: Returned<'call, 'group>> Returned<'call, 'group> for Opti
     }
 
     #[inline(always)]
-    fn into_datum(self, memory: Context<'call>) -> Result<Option<Datum>> {
-        self.map_or(Ok(None), |value| value.into_datum(memory))
+    fn into_datum(self, call: Call<'call>) -> Result<Option<Datum>> {
+        self.map_or(Ok(None), |value| value.into_datum(call))
     }
 }

@@ -2,12 +2,12 @@
 
 use super::key_argument::{KeyArgument, KeyArgumentReader};
 use super::sketch_cache::SketchCache;
-use crate::pg::call::{Call, CallSiteCache, Record, RecordType, export};
+use crate::pg::call::{BoundsRecord, Call, CallSiteCache, RecordType, Records, export};
 use crate::pg::datum::varlena::StoredSketch;
 use crate::pg::error::Result;
 use crate::pg::key::Key;
 use crate::pg::memory::Context;
-use crate::sketch::{Bounds, Estimator};
+use crate::sketch::{Bounds, Estimator, collect};
 
 struct Workspace<'site> {
     estimator: Estimator<Context<'site>>,
@@ -36,10 +36,8 @@ fn ams_dot_bounds<'site>(
     a: StoredSketch,
     b: StoredSketch,
     confidence: f64,
-) -> Result<Record<'site, (f64, f64, f64)>> {
-    let Bounds { estimate, lower, upper } =
-        cache.estimator.dot_bounds(&cache.a.open(&a)?, &cache.b.open(&b)?, confidence)?;
-    Ok(Record(*record, (estimate, lower, upper)))
+) -> Result<BoundsRecord<'site>> {
+    Ok(record.bounds(cache.estimator.dot_bounds(&cache.a.open(&a)?, &cache.b.open(&b)?, confidence)?))
 }
 
 fn ams_norm(cache: &mut Workspace, a: StoredSketch) -> Result<f64> {
@@ -48,6 +46,25 @@ fn ams_norm(cache: &mut Workspace, a: StoredSketch) -> Result<f64> {
 
 fn ams_distance(cache: &mut Workspace, a: StoredSketch, b: StoredSketch) -> Result<f64> {
     Ok(cache.estimator.distance(&cache.a.open(&a)?, &cache.b.open(&b)?)?)
+}
+
+fn ams_distance_bounds<'site>(
+    (cache, record): &mut (Workspace, RecordType<'site>),
+    a: StoredSketch,
+    b: StoredSketch,
+    confidence: f64,
+) -> Result<BoundsRecord<'site>> {
+    Ok(record.bounds(cache.estimator.distance_bounds(&cache.a.open(&a)?, &cache.b.open(&b)?, confidence)?))
+}
+
+fn ams_cosine_bounds<'site>(
+    (cache, record): &mut (Workspace, RecordType<'site>),
+    a: StoredSketch,
+    b: StoredSketch,
+    confidence: f64,
+) -> Result<Option<BoundsRecord<'site>>> {
+    let bounds = cache.estimator.cosine_bounds(&cache.a.open(&a)?, &cache.b.open(&b)?, confidence)?;
+    Ok(bounds.map(|bounds| record.bounds(bounds)))
 }
 
 fn ams_cosine(cache: &mut Workspace, a: StoredSketch, b: StoredSketch) -> Result<Option<f64>> {
@@ -64,7 +81,33 @@ fn ams_get(
     key: KeyArgument<1>,
 ) -> Result<Option<f64>> {
     let Some(Key { key, key_type }) = keys.read(key)? else { return Ok(None) };
-    Ok(Some(cache.estimator.get(&cache.a.open(&a)?, key_type, key)?))
+    cache.a.with(&a, |a| cache.estimator.get(a, key_type, key)).map(Some)
 }
 
-export!(ams_dot, ams_negative_dot, ams_dot_bounds, ams_norm, ams_distance, ams_cosine, ams_cosine_distance, ams_get);
+fn ams_get_bounds<'site>(
+    ((cache, keys), record): &mut ((Workspace, KeyArgumentReader<1>), RecordType<'site>),
+    a: StoredSketch,
+    key: KeyArgument<1>,
+    confidence: f64,
+) -> Result<Option<BoundsRecord<'site>>> {
+    let Some(Key { key, key_type }) = keys.read(key)? else { return Ok(None) };
+    Ok(Some(record.bounds(cache.estimator.get_bounds(&cache.a.open(&a)?, key_type, key, confidence)?)))
+}
+
+fn ams_keys<'call, 'site>(
+    (cache, record): &mut (Workspace, RecordType<'site>),
+    memory: Context<'call>,
+    a: StoredSketch,
+    confidence: f64,
+) -> Result<Records<'call, 'site, (i64, f64, f64, f64)>> {
+    let keys = cache.estimator.keys(&cache.a.open(&a)?, confidence)?;
+    let rows = keys.iter().map(|&(key, Bounds { estimate, lower, upper })| (key as i64, estimate, lower, upper));
+    Ok(Records(*record, collect(rows, memory)))
+}
+
+fn ams_key(keys: &mut KeyArgumentReader<0>, key: KeyArgument<0>) -> Result<Option<i64>> {
+    Ok(keys.read(key)?.map(|key| key.key as i64))
+}
+
+export!(ams_dot, ams_negative_dot, ams_dot_bounds, ams_norm, ams_distance, ams_distance_bounds);
+export!(ams_cosine, ams_cosine_distance, ams_cosine_bounds, ams_get, ams_get_bounds, ams_keys, ams_key);

@@ -108,6 +108,24 @@ impl<'site> SketchCache<'site> {
 
     #[inline(always)]
     pub fn open<'a>(&'a mut self, value: &'a Varlena) -> Result<View<'a>> {
+        match self.find(value) {
+            Ok(index) => Ok(self.held[index].sketch.view()),
+            Err(identity) => self.open_new(identity, value.bytes()),
+        }
+    }
+
+    /// The same, for a read so short that moving the view to it would show.
+    #[inline(always)]
+    pub fn with<T>(&mut self, value: &Varlena, mut read: impl FnMut(&View) -> crate::sketch::Result<T>) -> Result<T> {
+        Ok(match self.find(value) {
+            Ok(index) => read(&self.held[index].sketch.view()),
+            Err(identity) => read(&self.open_new(identity, value.bytes())?),
+        }?)
+    }
+
+    /// The value's place among those that are held, or else its identity.
+    #[inline(always)]
+    fn find(&mut self, value: &Varlena) -> std::result::Result<usize, Identity> {
         let identity = Identity::of(value);
         self.calls += 1;
         let is_value = |held: &Held| {
@@ -117,10 +135,7 @@ impl<'site> SketchCache<'site> {
             [only] => is_value(only).then_some(0),
             held => places(&self.tags, identity.tag()).find(|&index| is_value(&held[index])),
         };
-        let Some(index) = found else { return self.open_new(identity, value.bytes()) };
-        let held = &mut self.held[index];
-        held.last_call = self.calls;
-        Ok(held.sketch.view())
+        found.inspect(|&index| self.held[index].last_call = self.calls).ok_or(identity)
     }
 
     fn open_new<'a>(&'a mut self, identity: Identity, bytes: &'a [u8]) -> Result<View<'a>> {
