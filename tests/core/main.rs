@@ -8,6 +8,7 @@ mod decimals;
 mod estimates;
 mod format;
 mod golden;
+mod golden_2;
 mod hash;
 mod keys;
 mod rounding;
