@@ -42,6 +42,15 @@ const CASES: &str = r#"
 22023 | from 8 x 3 to 3 x 3      | ams_resize(small, 3, 3) FROM s
 22023 | from 8 x 3 to 8 x 4      | ams_resize(small, 8, 4) FROM s
 22023 | not 95                   | ams_dot_bounds(number, number, 95) FROM s
+22023 | not 1                    | ams_get_bounds(number, 1, 1) FROM s
+22023 | not 0                    | ams_distance_bounds(number, number, 0) FROM s
+22023 | not NaN                  | ams_cosine_bounds(number, number, 'NaN') FROM s
+22023 | not -1                   | ams_keys(number, -1) FROM s
+22023 | does not keep its keys   | ams_keys(small) FROM s
+22023 | number and text          | ams_get_bounds(number, '1') FROM s
+22023 | number and text          | ams_cosine_bounds(number, text) FROM s
+22023 | 4096 x 3 and 8 x 3       | ams_distance_bounds(number, small) FROM s
+0A000 | type point               | ams_key(point(1, 2))
 22023 | epsilon 0.0001           | ams_width(0.0001)
 22023 | delta 1e-9               | ams_depth(1e-9)
 2202E | one dimension, not 2     | ams_from_array('{{1},{2}}')

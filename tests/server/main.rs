@@ -7,6 +7,7 @@ mod drivers;
 mod errors;
 mod functions;
 mod grouping;
+mod heavy_keys;
 mod hostile;
 mod keys;
 mod money;

@@ -115,6 +115,19 @@ fn stored_sketches_views_and_indexes_survive() {
         assert!(db.text("TABLE contents") == INSTALLATION.contents);
         assert_eq!(wrong_lookups(&mut db, &[]), [""; 0]);
         db.check("count(DISTINCT s) = count(DISTINCT s::bytea) FROM sketches");
+        db.check("(SELECT sum(s) FROM large) <-> s < 1e-12 * ams_norm(s) FROM summed");
+        // Against a plain sketch, a skimmed one's variance is as before, but its norm is estimated in another way.
+        let changed = "SELECT ams_info(a), ams_info(b), old.estimate, old.upper, new.*
+             FROM bounded old, ams_dot_bounds(a, b) new
+             WHERE (new.estimate, a <-> b, a <=> b) IS DISTINCT FROM (old.estimate, distance, cosine_distance) OR NOT (
+                 (new.lower, new.upper) = (old.lower, old.upper)
+                 OR abs(new.lower - old.lower) + abs(new.upper - old.upper) < 1e-15 * (abs(old.lower) + abs(old.upper))
+                 OR skimmed_sides = 1 AND new.upper - new.lower < 1.0001 * (old.upper - old.lower)
+                 OR skimmed_sides = 2 AND new.lower >= old.lower AND new.upper <= old.upper)";
+        assert_eq!(db.text(changed), "");
+        db.check(
+            "bool_or(new.upper - new.lower < (old.upper - old.lower) / 2) FROM bounded old, ams_dot_bounds(a, b) new",
+        );
     }
 }
 

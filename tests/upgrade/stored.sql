@@ -72,14 +72,31 @@ FROM (VALUES
     ('by_constraint', 'constrained', 'x.s = y.s')
 ) cases (index, relation, condition);
 
+-- A sum with a skimmed sketch may keep other keys after the update, but is of the same vector.
+CREATE TABLE summed AS SELECT sum(s) AS s FROM large;
+
 -- Bytes, estimates and aggregates, none of which the update may change.
 CREATE VIEW contents AS
-SELECT md5(s::bytea), ams_dot(s, s), ams_norm(s), ams_total(s), s <-> -s AS distance, lower, upper
+SELECT md5(s::bytea), ams_dot(s, s), ams_norm(s), ams_total(s), s <-> -s AS distance, ams_cosine(s, s) AS cosine
 FROM (
     SELECT s FROM sketches
     UNION ALL SELECT s FROM large
     UNION ALL SELECT s FROM doubled
-    UNION ALL SELECT sum(s) FROM large
+    UNION ALL SELECT s FROM summed
+    UNION ALL SELECT sum(s) FROM large WHERE (ams_info(s)).kept_keys = 0 OR (ams_info(s)).is_exact
     UNION ALL SELECT unnest(ARRAY[ams_agg(id), ams_skim_agg(id, 2.0, 16, 2, 7)]) FROM sketches
-) everything, ams_dot_bounds(s, s)
+) everything
 ORDER BY 1;
+
+-- Pairs whose estimates must stay as they are. Their bounds may narrow if one is skimmed.
+CREATE TABLE bounded AS
+WITH wide AS (
+    TABLE large UNION ALL TABLE summed
+    UNION ALL SELECT ams_skim_agg(i + 5000, 99999 / i) FROM generate_series(1, 20000) i
+), pairs (a, b) AS (
+    SELECT s, s FROM (SELECT s FROM sketches UNION ALL TABLE doubled) narrow
+    UNION ALL SELECT * FROM wide a, wide b
+)
+SELECT a, b, (x.kept_keys > 0 AND NOT x.is_exact)::int + (y.kept_keys > 0 AND NOT y.is_exact)::int AS skimmed_sides,
+       estimate, lower, upper, a <-> b AS distance, a <=> b AS cosine_distance
+FROM pairs, ams_info(a) x, ams_info(b) y, ams_dot_bounds(a, b);

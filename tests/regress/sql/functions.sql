@@ -6,6 +6,8 @@ CREATE TEMP TABLE exact AS SELECT ams_from_array('{3, 4}') AS a, ams_from_array(
 SELECT ams_dot(a, b), a <#> b AS negated, ams_norm(b), ams_distance(a, -a), a <-> b = sqrt(98::float8) AS distance FROM exact;
 SELECT ams_cosine(a, b) = 48 / 65::float8 AS cosine, a <=> -a AS opposite, a <=> ams_empty() AS zero FROM exact;
 SELECT bounds.* FROM exact, ams_dot_bounds(a, b, confidence => 0.99) bounds;
+SELECT ams_distance_bounds(a, -a), ams_cosine_bounds(a, -a), ams_get_bounds(a, 2), ams_key(-7), ams_key('x') FROM exact;
+SELECT keys.* FROM exact, ams_keys(a - b) keys;
 SELECT key, ams_get(a + b, key) AS plus, ams_get(a - b, key) AS minus, ams_get(2 * a / 4 * 3, key) AS scaled
 FROM exact, unnest(ARRAY[1, 2, 3, 4, NULL]) key;
 SELECT ams_total(ams_add(a, 9)), ams_total(ams_add(a, idx => 9, val => -7)), ams_add(a, NULL::int) = a AS null_key,
@@ -23,7 +25,10 @@ FROM generate_series(1, 5000) i;
 
 SELECT kept_keys, is_exact, bytes, truth, estimate, round(upper - lower) AS spread, ams_get(s, 10), ams_total(s)
 FROM large, unnest(ARRAY[plain, skimmed]) s, ams_info(s), ams_dot_bounds(s, s);
-SELECT plain <-> skimmed = 0 AS twins, plain <> skimmed AS unequal, plain + skimmed - plain = plain AS undone,
+SELECT key, estimate, round(upper - lower) AS spread FROM large, unnest(ARRAY[skimmed, skimmed + plain]) s,
+       LATERAL (SELECT * FROM ams_keys(s) LIMIT 2) top;
+SELECT plain <-> skimmed = 0 AS twins, plain <> skimmed AS unequal, plain + plain - plain = plain AS undone,
+       (plain + skimmed - plain) <-> plain = 0 AS undone_skimmed,
        ams_resize(plain, 512, 2)::bytea = narrow::bytea AS resized FROM large;
 SELECT lower, upper FROM large, ams_resize(plain, 16, 3) s, ams_dot_bounds(s, s);
 SELECT (ams_info(plain / 3)).bytes, (ams_info(ams_compact(plain / 3))).bytes AS compacted FROM large;
