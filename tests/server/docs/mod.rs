@@ -12,14 +12,19 @@ use self::page::{Section, fences, sections};
 use crate::{SERVER, database};
 
 const MANUAL: [&str; 3] = ["README.md", "docs/reference.md", "docs/format.md"];
-const COOKBOOK: &str = "docs/cookbook.md";
+const COOKBOOK: &str = "docs/cookbook";
 
 const PGVECTOR: &str = "Similar documents through pgvector";
 const SHARDS: &str = "Shards behind postgres_fdw";
 const TRIGGERS: &str = "A sketch that follows its table";
 
+fn recipes() -> Vec<Section> {
+    let pages = fs::read_dir(project_path(COOKBOOK)).unwrap().map(|page| page.unwrap().file_name());
+    pages.flat_map(|page| sections(&format!("{COOKBOOK}/{}", page.display()))).collect()
+}
+
 fn recipe(title: &str) -> Section {
-    sections(COOKBOOK).into_iter().find(|section| section.title == title).unwrap()
+    recipes().into_iter().find(|section| section.title == title).unwrap()
 }
 
 fn with_sample_data() -> Session<'static> {
@@ -42,7 +47,7 @@ fn no_other_page_has_sql() {
     let files = ["", "docs"].into_iter().flat_map(|directory| fs::read_dir(project_path(directory)).unwrap());
     let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut with_sql = Vec::from_iter(pages.filter(|page| fences(&fs::read_to_string(page).unwrap(), "sql") > 0));
-    let mut tested = Vec::from_iter(MANUAL.into_iter().chain([COOKBOOK]).map(project_path));
+    let mut tested = Vec::from_iter(MANUAL.map(project_path));
     with_sql.sort();
     tested.sort();
     assert_eq!(with_sql, tested);
@@ -50,7 +55,7 @@ fn no_other_page_has_sql() {
 
 #[test]
 fn the_recipes_that_need_nothing_more() {
-    let mut recipes = sections(COOKBOOK);
+    let mut recipes = recipes();
     recipes.retain(|recipe| ![PGVECTOR, SHARDS, TRIGGERS].contains(&&*recipe.title));
     assert!(!recipes.is_empty());
     for recipe in recipes {
@@ -69,7 +74,7 @@ fn the_pgvector_recipe() {
 
 #[test]
 fn the_comparison_recipe_sees_null_fields_and_ignores_settings() {
-    let sql = recipe("Drift, skew and agreement").sql();
+    let sql = recipe("Whether two copies agree").sql();
     let comparison = &sql[sql.find("SELECT a <-> b").unwrap()..sql.rfind(';').unwrap()];
     let mut db = database();
     db.run(
@@ -114,5 +119,10 @@ fn the_shards_recipe_moves_only_sketches() {
         remote.len() == 2 && remote.iter().all(|sql| sql.contains("ams_agg(") && sql.contains("GROUP BY")),
         "{plan}"
     );
+    let skimmed =
+        "SELECT sum(s) FROM (SELECT ams_skim_agg(tailnum, arr_delay) AS s FROM sharded GROUP BY origin) shards";
+    let plan = db.text(&format!("EXPLAIN VERBOSE {skimmed}"));
+    assert_eq!(plan.lines().filter(|line| line.contains("Remote SQL") && line.contains("ams_skim_agg(")).count(), 2);
+    db.check(&format!("({skimmed}) <-> sum(s) = 0 FROM shard_sketches"));
     db.check("(SELECT sum(s)::bytea FROM shard_sketches) = (SELECT ams_agg(tailnum, arr_delay)::bytea FROM flights WHERE origin <> 'EWR')");
 }

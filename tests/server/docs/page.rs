@@ -8,14 +8,14 @@ use harness::{Session, project_path};
 const MARKER: &str = "--end of block--\n";
 
 pub struct Section {
-    page: &'static str,
+    page: String,
     pub title: String,
     /// SQL, and what it prints.
     blocks: Vec<(String, String)>,
 }
 
 /// The parts of a page between its second-level headings that have SQL. The page must have some.
-pub fn sections(page: &'static str) -> Vec<Section> {
+pub fn sections(page: &str) -> Vec<Section> {
     let text = fs::read_to_string(project_path(page)).unwrap();
     let sections = text.split("\n## ").map(|section| {
         let blocks = section.split("```sql\n").skip(1).map(|rest| {
@@ -23,7 +23,7 @@ pub fn sections(page: &'static str) -> Vec<Section> {
             let shown = rest.strip_prefix("```text\n").map_or("", |rest| rest.split_once("```").unwrap().0);
             (sql.into(), shown.into())
         });
-        Section { page, title: section.lines().next().unwrap().into(), blocks: blocks.collect() }
+        Section { page: page.into(), title: section.lines().next().unwrap().into(), blocks: blocks.collect() }
     });
     let sections = Vec::from_iter(sections.filter(|section| !section.blocks.is_empty()));
     assert!(!sections.is_empty(), "{page} has no SQL");
@@ -58,7 +58,7 @@ impl Section {
             let printed = String::from_iter(lines.map(|line| format!("{line}\n")));
             if printed != *shown && env::var_os("AMS_BLESS").is_some() {
                 static PAGES: Mutex<()> = Mutex::new(());
-                let (_lock, path) = (PAGES.lock(), project_path(self.page));
+                let (_lock, path) = (PAGES.lock(), project_path(&self.page));
                 let block = |output| format!("{sql}```\n```text\n{output}```");
                 fs::write(&path, fs::read_to_string(&path).unwrap().replace(&block(shown), &block(&printed))).unwrap();
             } else {
