@@ -5,6 +5,8 @@ use super::{assert_same_rows, assert_served, assert_uses_node, on_and_off, with_
 #[test]
 fn arguments_can_be_any_expression() {
     let mut db = with_rows();
+    // Enough rows that the node pays for handing on both states.
+    db.run("INSERT INTO t TABLE t; ANALYZE t");
     db.run(
         "CREATE DOMAIN positive AS int CHECK (VALUE > 0);
          CREATE FUNCTION careful(n int) RETURNS text STABLE COST 1 LANGUAGE plpgsql
