@@ -37,7 +37,8 @@ pub fn append_zeros<H: Host>(buffer: &mut Buffer<u8, H>, len: usize) -> &mut [u8
     &mut buffer[start..]
 }
 
-pub(super) fn zeroed<T: Copy + Default, H: Host>(len: usize, host: H) -> Buffer<T, H> {
+/// A buffer of so many default values in the host's memory.
+pub fn zeroed<T: Copy + Default, H: Host>(len: usize, host: H) -> Buffer<T, H> {
     let mut buffer = Buffer::with_capacity_in(len, host);
     buffer.resize(len, T::default());
     host.check_interrupts();

@@ -48,6 +48,7 @@ fn median_failure(depth: usize, row_failure: f64) -> f64 {
     probability
 }
 
-fn check_probability(name: &'static str, value: f64) -> Result<()> {
+/// Refuses a value that is not strictly between 0 and 1.
+pub fn check_probability(name: &'static str, value: f64) -> Result<()> {
     if 0.0 < value && value < 1.0 { Ok(()) } else { Err(Error::NotAProbability { name, value }) }
 }

@@ -10,6 +10,7 @@ mod format;
 mod golden;
 mod golden_2;
 mod hash;
+mod join;
 mod keys;
 mod rounding;
 mod skim;

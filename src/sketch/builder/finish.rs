@@ -2,7 +2,7 @@
 
 use allocator_api2::boxed::Box;
 
-use super::draft::Draft;
+use super::draft::{Draft, heaviest_first};
 use super::{Builder, Mode};
 use crate::sketch::counters::Counters;
 use crate::sketch::host::collect;
@@ -35,6 +35,19 @@ impl<H: Host> Builder<H> {
             None => counters(self),
         };
         Draft { config: self.config(), skimmed: self.skimmed, scale: self.scale, entries, partial, counters }.trim()
+    }
+
+    /// Whether every key that was added still has its whole sum in the builder.
+    pub fn holds_all_keys(&mut self) -> bool {
+        self.flush();
+        self.overflow.is_none()
+    }
+
+    /// Up to so many of the keys that it holds, with what it holds of each. That can be far more than a sketch keeps.
+    pub fn heaviest_keys(&mut self, count: usize) -> Buffer<Entry, H> {
+        let [mut entries, partial] = self.entries(self.host());
+        entries.extend_from_slice(&partial);
+        collect(heaviest_first(&mut entries, count).0.iter().copied(), self.host())
     }
 
     /// A copy of the state, with every key that it holds.
