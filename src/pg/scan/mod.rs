@@ -23,6 +23,8 @@ mod planner;
 
 use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting};
 
+pub use self::input::{Batch, Input, Request};
+
 static ENABLE_SCAN: GucSetting<bool> = GucSetting::<bool>::new(true);
 
 /// Called once, when the library is loaded. Costing one of our aggregates loads it in time for a session's first query.

@@ -41,6 +41,7 @@ pub struct Input<'query> {
     page: Page<'query>,
     /// It starts at one, and follows the size of the values that the expressions make.
     rows_in_a_batch: usize,
+    reads_pages: bool,
     pub batched_rows: usize,
     memory: Context<'query>,
 }
@@ -65,6 +66,7 @@ impl<'query> Input<'query> {
             route: Route::new(memory),
             page: Page::new(memory),
             rows_in_a_batch: 1,
+            reads_pages: super::ENABLE_SCAN.get(),
             batched_rows: 0,
             memory,
         }
@@ -81,13 +83,28 @@ impl<'query> Input<'query> {
         // SAFETY: `new` was promised a child that has started. A row, and the page that it is on, last until the next.
         unsafe {
             while let Some(slot) = next_row(self.child) {
-                if !self.consume_page(&mut consume)? {
-                    let memory = reset_row_memory(self.expressions);
-                    memory.enter(|| consume(&mut self.row_program.run(Rows::Slot(slot), 1)))?;
-                }
+                self.consume_from(slot, &mut consume)?;
             }
         }
         Ok(())
+    }
+
+    /// Consumes a row, and the rest of its page if it is on one.
+    ///
+    /// # Safety
+    /// The child must have just returned the row.
+    pub unsafe fn consume_from(
+        &mut self,
+        slot: *mut TupleTableSlot,
+        consume: &mut impl FnMut(&mut Batch) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            if self.reads_pages && self.consume_page(consume)? {
+                return Ok(());
+            }
+            reset_row_memory(self.expressions).enter(|| consume(&mut self.row_program.run(Rows::Slot(slot), 1)))
+        }
     }
 
     /// Consumes the child's last row and those that follow it on its page. Returns false if it is not on a heap page.
