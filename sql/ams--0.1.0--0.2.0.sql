@@ -52,6 +52,14 @@ CREATE FUNCTION ams_key(idx anycompatible) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
 COMMENT ON FUNCTION ams_key(anycompatible) IS 'the key that stands for a value in ams_keys';
 
+CREATE FUNCTION ams_join_size(
+    query text, confidence float8 DEFAULT 0.95, width integer DEFAULT NULL, seed bigint DEFAULT 0,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL UNSAFE COST 100000;
+COMMENT ON FUNCTION ams_join_size(text, float8, integer, bigint)
+    IS 'estimate how many rows the FROM and WHERE of a query give, without running the join';
+
 COMMENT ON FUNCTION ams_resize(ams_sketch, integer, integer)
     IS 'the sketch of the same rows at another shape';
 

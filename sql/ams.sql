@@ -476,6 +476,19 @@ CREATE OPERATOR <#> (LEFTARG = ams_sketch, RIGHTARG = ams_sketch, FUNCTION = ams
 COMMENT ON OPERATOR <#> (ams_sketch, ams_sketch) IS 'negative inner product';
 
 
+-- The size of a join
+--
+-- Being STABLE gives it the snapshot of the calling statement. It is not strict, since a NULL width is a default.
+
+CREATE FUNCTION ams_join_size(
+    query text, confidence float8 DEFAULT 0.95, width integer DEFAULT NULL, seed bigint DEFAULT 0,
+    OUT estimate float8, OUT lower float8, OUT upper float8
+)
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL UNSAFE COST 100000;
+COMMENT ON FUNCTION ams_join_size(text, float8, integer, bigint)
+    IS 'estimate how many rows the FROM and WHERE of a query give, without running the join';
+
+
 -- What a sketch is made of
 
 CREATE FUNCTION ams_info(

@@ -1,5 +1,6 @@
 //! The one place where failures get their SQLSTATE and hint.
 
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int};
 
 use pgrx::pg_sys::AsPgCStr;
@@ -53,6 +54,9 @@ pub enum Failure {
     NotInAggregate,
     #[error("a function that returns a table was called where only one value is accepted")]
     SetNotAccepted,
+    /// `what` may have a `%s` for a name or a clause, as above.
+    #[error("cannot estimate the size of a join with {what}")]
+    Unestimable { what: &'static str, name: Option<CString>, hint: Cow<'static, str> },
     #[error("a value of {0} bytes is larger than PostgreSQL allows")]
     TooLarge(usize),
     #[error("out of memory, asking for {0} bytes for a sketch")]
@@ -60,6 +64,23 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn unestimable(what: &'static str, hint: &'static str) -> Self {
+        Self::Unestimable { what, name: None, hint: hint.into() }
+    }
+
+    pub fn unestimable_named(what: &'static str, name: &CStr, hint: &'static str) -> Self {
+        Self::Unestimable { what, name: Some(name.into()), hint: hint.into() }
+    }
+
+    /// Turns the refusal of a key into that of the join condition that compares it.
+    pub fn in_condition(self, condition: CString) -> Self {
+        Self::Unestimable {
+            what: "%s, which compares values that cannot be keys",
+            name: Some(condition),
+            hint: self.hint().into(),
+        }
+    }
+
     fn sqlstate(&self) -> PgSqlErrorCode {
         use PgSqlErrorCode::*;
         match self {
@@ -75,6 +96,7 @@ impl Failure {
             Self::UnsupportedKeyType { .. }
             | Self::NondeterministicCollation
             | Self::NotInAggregate
+            | Self::Unestimable { .. }
             | Self::SetNotAccepted => ERRCODE_FEATURE_NOT_SUPPORTED,
             Self::UnknownFields => ERRCODE_INDETERMINATE_DATATYPE,
             Self::TooLarge(_) => ERRCODE_PROGRAM_LIMIT_EXCEEDED,
@@ -86,6 +108,7 @@ impl Failure {
         match self {
             Self::Sketch(error) | Self::Text(error) => return sketch_hint(error),
             Self::UnsupportedKeyType { cast, .. } => return format!("Cast the key, as in {cast}."),
+            Self::Unestimable { hint, .. } => hint,
             Self::NoHexPrefix | Self::OddHex | Self::NotHex(_) => {
                 "A sketch's text is \\x and then hexadecimal digits. COPY's text format doubles the backslash."
             }
@@ -108,7 +131,7 @@ impl Failure {
     #[cold]
     #[track_caller]
     pub fn raise(self) -> ! {
-        if let Self::UnsupportedKeyType { name, .. } = &self {
+        if let Self::UnsupportedKeyType { name, .. } | Self::Unestimable { name: Some(name), .. } = &self {
             self.raise_with_name(name);
         } else {
             ErrorReport::new(self.sqlstate(), self.to_string(), "ams").set_hint(self.hint()).report(PgLogLevel::ERROR);

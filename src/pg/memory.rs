@@ -54,6 +54,25 @@ impl<'memory> Context<'memory> {
         Box::leak(Box::new_in(value, self))
     }
 
+    /// Does some work in a context of its own, which is then freed. After an error it goes when this one does.
+    pub fn with_temporary_child<T>(self, work: impl FnOnce(Context<'_>) -> T) -> T {
+        use pg_sys::{ALLOCSET_DEFAULT_INITSIZE, ALLOCSET_DEFAULT_MAXSIZE};
+        // SAFETY: the result cannot borrow from the child, whose lifetime it does not know.
+        unsafe {
+            let (first_block, largest_block) = (ALLOCSET_DEFAULT_INITSIZE as usize, ALLOCSET_DEFAULT_MAXSIZE as usize);
+            let child = Context::new(pg_sys::AllocSetContextCreateInternal(
+                self.0,
+                c"ams".as_ptr(),
+                0,
+                first_block,
+                largest_block,
+            ));
+            let result = child.enter(|| work(child));
+            pg_sys::MemoryContextDelete(child.0);
+            result
+        }
+    }
+
     /// The size of its blocks, which is never zero.
     #[inline]
     pub fn allocated_bytes(self) -> usize {

@@ -7,6 +7,7 @@ mod call;
 mod datum;
 mod error;
 mod functions;
+mod join;
 mod key;
 mod memory;
 mod scan;

@@ -7,7 +7,7 @@ use pgrx::pg_sys::{self, Datum, NullableDatum};
 
 use super::Call;
 use crate::pg::datum::array::{Array, FloatArray, TypeModifiers};
-use crate::pg::datum::varlena::{Bytea, NumericDatum, StoredSketch, Varlena};
+use crate::pg::datum::varlena::{Bytea, NumericDatum, StoredSketch, Text, Varlena};
 use crate::pg::error::Result;
 use crate::pg::memory::Context;
 
@@ -78,6 +78,7 @@ arguments! {
     Internal<'call> as "internal" = |datum| Internal(datum, PhantomData);
     StoredSketch<'call> as "ams_sketch" = |datum| StoredSketch(Varlena::new(datum));
     Bytea<'call> as "bytea" = |datum| Bytea(Varlena::new(datum));
+    Text<'call> as "text" = |datum| Text(Varlena::new(datum));
     NumericDatum<'call> as "numeric" = |datum| NumericDatum(Varlena::new(datum));
     FloatArray<'call> as "double precision[]" = |datum| FloatArray::new(Array::new(datum));
     TypeModifiers<'call> as "cstring[]" = |datum| TypeModifiers::new(Array::new(datum));

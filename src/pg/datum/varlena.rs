@@ -135,7 +135,7 @@ macro_rules! typed_varlenas {
         }
     )*};
 }
-typed_varlenas!(StoredSketch, Bytea, NumericDatum);
+typed_varlenas!(StoredSketch, Bytea, NumericDatum, Text);
 
 impl<'a> StoredSketch<'a> {
     pub fn encode(sketch: Sketch<Context<'a>>, memory: Context<'a>) -> Result<Self> {

@@ -8,7 +8,7 @@ mod row;
 mod scalar;
 
 use allocator_api2::boxed::Box;
-use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::pg_sys::{self, Datum, NullableDatum, Oid};
 
 use self::row::{RowReader, RowType};
 pub use self::scalar::Scalar;
@@ -56,6 +56,11 @@ impl<'memory> KeyReader<'memory> {
         Ok(Self { reader, name: Buffer::new_in(memory), progress: Progress { key_number: 0, renamed: true } })
     }
 
+    /// The key type of a SQL type, unless only its values can tell.
+    pub fn key_type_of(type_oid: Oid, collation: Oid, memory: Context<'memory>) -> Result<String> {
+        Reader::new(type_oid, collation, memory)?.key_type(u64::MAX)
+    }
+
     /// The format of the last key, if a fast path can read such keys.
     pub fn format(&self) -> Option<KeyFormat> {
         match &self.reader {
@@ -89,6 +94,31 @@ impl<'memory> KeyReader<'memory> {
             self.progress.renamed = false;
         }
         Ok(Some(Key { key, key_type: self.last_key_type() }))
+    }
+
+    /// Appends the key of each value, or none for one that no join would match.
+    ///
+    /// # Safety
+    /// As for [`Self::read`].
+    #[inline]
+    pub unsafe fn read_all(
+        &mut self,
+        values: impl Iterator<Item = NullableDatum>,
+        keys: &mut Vec<Option<u64>>,
+    ) -> Result<()> {
+        let values = values.map(|value| (!value.isnull).then_some(value.value));
+        // SAFETY: as the caller promises.
+        unsafe {
+            match self.reader {
+                Reader::Scalar(scalar, _) => keys.extend(values.map(|value| value.map(|value| scalar.key(value)))),
+                _ => {
+                    for value in values {
+                        keys.push(value.map_or(Ok(None), |value| self.read(value))?.map(|key| key.key));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The key type of the last key that was read.
