@@ -22,9 +22,7 @@ impl Equality {
         unsafe {
             let operation = cast::<pg_sys::OpExpr>(condition, NodeTag::T_OpExpr).filter(|operation| {
                 let name = pg_sys::get_opname(operation.opno);
-                !name.is_null()
-                    && std::ffi::CStr::from_ptr(name) == c"="
-                    && !pg_sys::contain_volatile_functions(condition)
+                !name.is_null() && std::ffi::CStr::from_ptr(name) == c"="
             });
             let sides = operation.iter().flat_map(|operation| list::pointers::<Node>(operation.args));
             let sides =
@@ -36,6 +34,11 @@ impl Equality {
                             Without this condition, the estimate of an inner join is an upper bound.";
                 return Err(refuse("%s, which is not an equality between two inputs", hint));
             };
+
+            if pg_sys::contain_volatile_functions(condition) {
+                let hint = "A key must be the same each time that it is read. Declare the function STABLE if it is.";
+                return Err(refuse("%s, which calls a volatile function", hint));
+            }
 
             // The operators that compare a date or a timestamp with a timestamptz convert it just as the cast does.
             if sides.iter().any(|&(_, key)| pg_sys::getBaseType(pg_sys::exprType(key)) == pg_sys::TIMESTAMPTZOID) {
