@@ -100,8 +100,7 @@ impl Flattened {
             }
             entry.lateral = false;
             let Some(cte) = self.cte_of(entry) else { return Ok(()) };
-            let is_repeatable = !pg_sys::contain_volatile_functions(cte.ctequery)
-                && !nodes::contains(cte.ctequery.cast(), |node| pgrx::is_a(node, NodeTag::T_TableSampleClause));
+            let is_repeatable = !pg_sys::contain_volatile_functions(cte.ctequery);
             if !is_repeatable && cte.cterefcount > 1 {
                 let hint =
                     "Each input is read by itself, so they would see different rows. Store them in a table first.";

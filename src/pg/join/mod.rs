@@ -67,7 +67,9 @@ fn ams_join_size<'site>(
         let _read_only = run::ReadOnly::begin();
         // SAFETY: the query comes from the parser, and all that is made of it stays in this memory.
         unsafe {
-            let (tree, mut source) = prepare(parse::parse(&text)?, &text, key_function.0, memory)?;
+            let query = parse::parse(&text)?;
+            parse::seed_samples(query, seed);
+            let (tree, mut source) = prepare(query, &text, key_function.0, memory)?;
             let width =
                 width.map_or_else(|| Options::width_for(pg_sys::get_hash_memory_limit(), tree.rows.len()), i64::from);
             join::estimate(&tree, &mut source, Options { width, seed, confidence }, memory)

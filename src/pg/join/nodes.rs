@@ -73,26 +73,45 @@ pub unsafe fn replace_columns(node: *mut Node, entry: usize, mut replace: impl F
 }
 
 /// Whether any node passes the test, in the query or in its subqueries. Range table entries are visited too.
-pub unsafe fn contains(query: *mut Query, test: unsafe fn(*mut Node) -> bool) -> bool {
-    unsafe extern "C-unwind" fn visit(node: *mut Node, test: *mut c_void) -> bool {
-        // SAFETY: the argument is the test below. PostgreSQL has nothing to drop between here and its caller.
+///
+/// The test is also told how many levels below this query the node is.
+pub unsafe fn contains(query: *mut Query, mut test: impl FnMut(*mut Node, u32) -> bool) -> bool {
+    struct Walk<'a> {
+        test: &'a mut dyn FnMut(*mut Node, u32) -> bool,
+        /// How many queries the walk is inside.
+        queries: u32,
+    }
+    unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool {
+        let walk = context.cast::<Walk>();
+        // SAFETY: the argument is the walk below. PostgreSQL has nothing to drop between here and its caller.
         unsafe {
             crate::pg::call::guard(|| match node.as_ref().map(|node| node.type_) {
                 None => false,
-                _ if (*test.cast::<unsafe fn(*mut Node) -> bool>())(node) => true,
+                _ if ((*walk).test)(node, (*walk).queries.saturating_sub(1)) => true,
                 Some(NodeTag::T_RangeTblEntry) => false,
                 Some(NodeTag::T_Query) => {
-                    pg_sys::query_tree_walker(node.cast(), Some(visit), test, pg_sys::QTW_EXAMINE_RTES_BEFORE as i32)
+                    (*walk).queries += 1;
+                    let flags = pg_sys::QTW_EXAMINE_RTES_BEFORE as i32;
+                    let is_found = pg_sys::query_tree_walker(node.cast(), Some(visit), context, flags);
+                    (*walk).queries -= 1;
+                    is_found
                 }
-                Some(_) => pg_sys::expression_tree_walker(node, Some(visit), test),
+                Some(_) => pg_sys::expression_tree_walker(node, Some(visit), context),
             })
         }
     }
-    unsafe extern "C-unwind" fn start(query: *mut Query, test: *mut c_void) -> bool {
-        // SAFETY: as above.
-        unsafe { visit(query.cast(), test) }
-    }
-    let test = (&raw const test).cast_mut().cast();
+    let mut walk = Walk { test: &mut test, queries: 0 };
+    let context = (&raw mut walk).cast();
     // SAFETY: the caller has a query. The closure holds nothing to drop.
-    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| start(query, test)) }
+    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| visit(query.cast(), context)) }
+}
+
+/// Visits all the nodes that [`contains`] would test.
+pub unsafe fn for_each(query: *mut Query, mut visit: impl FnMut(*mut Node, u32)) {
+    let never = |node, depth| {
+        visit(node, depth);
+        false
+    };
+    // SAFETY: the caller has a query.
+    unsafe { contains(query, never) };
 }

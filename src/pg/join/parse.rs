@@ -3,12 +3,13 @@
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, CmdType, Node, NodeTag, Query};
+use pgrx::pg_sys::{self, CmdType, Node, NodeTag, Oid, Query};
 
-use super::nodes::{cast, contains, copy};
+use super::nodes::{cast, contains, copy, for_each};
 use crate::pg::datum::list;
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
+use crate::sketch::hash::mix;
 
 const ONLY_READS: &str = "Give one SELECT statement that changes and locks nothing.";
 const COUNTS_JOINED_ROWS: &str = "It counts the rows of FROM and WHERE. Leave the clause out, or put the query in a subquery to have it run and counted.";
@@ -40,12 +41,34 @@ pub unsafe fn parse(text: &CStr) -> Result<*mut Query> {
         if (*query).hasModifyingCTE {
             return Err(Failure::unestimable("a data-modifying statement in WITH", ONLY_READS));
         }
-        if contains(query, |node| cast::<Query>(node, NodeTag::T_Query).is_some_and(|query| !query.rowMarks.is_null()))
-        {
+        if contains(query, |node, _| {
+            cast::<Query>(node, NodeTag::T_Query).is_some_and(|query| !query.rowMarks.is_null())
+        }) {
             return Err(Failure::unestimable("FOR UPDATE or FOR SHARE", ONLY_READS));
         }
         clause_that_changes_the_count(&*query)
             .map_or(Ok(query), |clause| Err(Failure::unestimable(clause, COUNTS_JOINED_ROWS)))
+    }
+}
+
+/// Makes every `TABLESAMPLE` repeatable, since an input may be read more than once.
+///
+/// # Safety
+/// It must be a query.
+pub unsafe fn seed_samples(query: *mut Query, seed: i64) {
+    let mut state = seed as u64;
+    // SAFETY: as the caller promises. That is how a `float8` is stored.
+    unsafe {
+        for_each(query, |node, _| {
+            if let Some(sample) = cast::<pg_sys::TableSampleClause>(node, NodeTag::T_TableSampleClause)
+                && sample.repeatable.is_null()
+            {
+                state = mix(state.wrapping_add(1));
+                let value = (state as f64).to_bits().into();
+                sample.repeatable =
+                    pg_sys::makeConst(pg_sys::FLOAT8OID, -1, Oid::INVALID, 8, value, false, true).cast();
+            }
+        });
     }
 }
 

@@ -151,7 +151,7 @@ impl Analysis<'_> {
     unsafe fn with_ctes(&self, query: *mut Query) -> *mut Query {
         // SAFETY: the caller has a query that stands where the top one did.
         unsafe {
-            let is_cte = |node| {
+            let is_cte = |node, _| {
                 cast::<RangeTblEntry>(node, NodeTag::T_RangeTblEntry)
                     .is_some_and(|entry| entry.rtekind == RTEKind::RTE_CTE)
             };
