@@ -7,9 +7,9 @@ use std::ptr::null_mut;
 use pgrx::pg_sys::{self, FromExpr, JoinExpr, Node, NodeTag, Query, RTEKind, RangeTblEntry, TargetEntry};
 
 use super::inputs::Refusal;
-use super::nodes::{self, cast, copy, replace_columns};
+use super::nodes::{cast, copy, replace_columns};
 use super::parse::clause_that_changes_the_count;
-use super::queries;
+use super::{ctes, queries};
 use crate::pg::datum::list;
 use crate::pg::error::Failure;
 
@@ -42,6 +42,7 @@ impl Flattened {
                 let one_row = queries::from_subqueries(&[queries::select(Vec::new(), &[], &[])], &[], &[]);
                 ((*query).rtable, (*(*query).jointree).fromlist) = ((*one_row).rtable, (*(*one_row).jointree).fromlist);
             }
+            ctes::check_repeatable(query).map_err(|failure| Refusal { failure, in_the_way: None })?;
             let mut flattened = Self { top: query, entries: Vec::new(), join_tree: null_mut() };
             query = flattened.add_level(query, &[], closed)?;
             flattened.join_tree = (*query).jointree.cast();
@@ -74,6 +75,9 @@ impl Flattened {
                 let Entry { entry, path, .. } = &self.entries[number - 1];
                 let (entry, path) = (*entry, path.clone());
                 self.prepare_input(&mut *entry).map_err(|failure| Refusal::inside(&path, failure))?;
+                if let Some(subquery) = ctes::as_subquery(self.top, entry) {
+                    *entry = subquery;
+                }
                 if !closed.contains(&path) && self.is_only_a_join(entry) {
                     self.open(query, number, is_nullable, closed)?;
                 }
@@ -82,7 +86,7 @@ impl Flattened {
         }
     }
 
-    /// Checks that the entry can be read by itself, and puts a CTE's query in its place if that changes nothing.
+    /// Checks that the entry can be read by itself.
     unsafe fn prepare_input(&self, entry: &mut RangeTblEntry) -> Result<(), Failure> {
         // SAFETY: the caller has an entry of the join tree.
         unsafe {
@@ -99,38 +103,7 @@ impl Flattened {
                 ));
             }
             entry.lateral = false;
-            let Some(cte) = self.cte_of(entry) else { return Ok(()) };
-            let is_repeatable = !pg_sys::contain_volatile_functions(cte.ctequery);
-            if !is_repeatable && cte.cterefcount > 1 {
-                let hint =
-                    "Each input is read by itself, so they would see different rows. Store them in a table first.";
-                return Err(Failure::unestimable_named(
-                    "%s, which is volatile and used twice",
-                    std::ffi::CStr::from_ptr(cte.ctename),
-                    hint,
-                ));
-            }
-            if is_repeatable && !cte.cterecursive {
-                let blank = RangeTblEntry { type_: NodeTag::T_RangeTblEntry, inFromCl: true, ..Default::default() };
-                let subquery = copy(cte.ctequery).cast();
-                *entry = RangeTblEntry {
-                    rtekind: RTEKind::RTE_SUBQUERY,
-                    subquery,
-                    alias: entry.eref,
-                    eref: entry.eref,
-                    ..blank
-                };
-            }
             Ok(())
-        }
-    }
-
-    unsafe fn cte_of(&self, entry: &RangeTblEntry) -> Option<&pg_sys::CommonTableExpr> {
-        // SAFETY: the caller has an entry of the join tree, whose CTEs are all the top query's.
-        unsafe {
-            let mut ctes = list::pointers::<pg_sys::CommonTableExpr>((*self.top).cteList).map(|cte| &*cte);
-            let name = |name| std::ffi::CStr::from_ptr(name);
-            ctes.find(|cte| entry.rtekind == RTEKind::RTE_CTE && name(cte.ctename) == name(entry.ctename))
         }
     }
 
@@ -234,7 +207,7 @@ unsafe fn without_join_columns(query: *mut Query, node: *mut Node) -> *mut Node 
         #[cfg(not(any(feature = "pg14", feature = "pg15")))]
         {
             // Marks of the outer joins that can make a column NULL would need the planner's state to be moved.
-            for column in nodes::columns(node) {
+            for column in super::nodes::columns(node) {
                 (*column).varnullingrels = null_mut();
             }
             pg_sys::flatten_join_alias_vars(null_mut(), query, node)

@@ -7,6 +7,7 @@
 //! All the nodes here are in the memory of the call.
 
 mod blocks;
+mod ctes;
 mod equality;
 mod flatten;
 mod inputs;

@@ -2,10 +2,11 @@
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, AsPgCStr, Node, NodeTag, Oid, Query, RTEKind, RangeTblEntry, TargetEntry};
+use pgrx::pg_sys::{self, AsPgCStr, Node, NodeTag, Oid, Query, RangeTblEntry, TargetEntry};
 
+use super::ctes;
 use super::inputs::Analysis;
-use super::nodes::{self, all_of, cast, copy};
+use super::nodes::{self, all_of, copy};
 use crate::join::{Edge, EdgeKind, Tree};
 use crate::pg::datum::{list, new_node};
 
@@ -151,11 +152,7 @@ impl Analysis<'_> {
     unsafe fn with_ctes(&self, query: *mut Query) -> *mut Query {
         // SAFETY: the caller has a query that stands where the top one did.
         unsafe {
-            let is_cte = |node, _| {
-                cast::<RangeTblEntry>(node, NodeTag::T_RangeTblEntry)
-                    .is_some_and(|entry| entry.rtekind == RTEKind::RTE_CTE)
-            };
-            if nodes::contains(query, is_cte) {
+            if nodes::contains(query, |node, _| ctes::as_reference(node).is_some()) {
                 ((*query).cteList, (*query).hasRecursive) =
                     (copy((*self.query.top).cteList), (*self.query.top).hasRecursive);
             }
