@@ -46,18 +46,27 @@ pub unsafe fn check_repeatable(query: *mut Query) -> Result<()> {
 }
 
 /// If the entry reads one of the query's CTEs that could as well be a subquery, the entry for that subquery.
-pub unsafe fn as_subquery(query: *mut Query, entry: *mut RangeTblEntry) -> Option<RangeTblEntry> {
+///
+/// `MATERIALIZED` keeps filters from rows that they would fail on, so it is dropped only to open a join.
+pub unsafe fn as_subquery(
+    query: *mut Query,
+    entry: *mut RangeTblEntry,
+    will_open: impl Fn(*mut RangeTblEntry) -> bool,
+) -> Option<RangeTblEntry> {
     // SAFETY: the caller has a query, and an entry at its level.
     unsafe {
         let cte = &*list::pointers((*query).cteList).find(|&cte| reads(entry.cast(), cte, 0))?;
-        (!cte.cterecursive && !pg_sys::contain_volatile_functions(cte.ctequery)).then(|| RangeTblEntry {
-            type_: NodeTag::T_RangeTblEntry,
-            rtekind: RTEKind::RTE_SUBQUERY,
-            subquery: copy(cte.ctequery).cast(),
-            alias: (*entry).eref,
-            eref: (*entry).eref,
-            inFromCl: true,
-            ..Default::default()
-        })
+        let mut subquery =
+            (!cte.cterecursive && !pg_sys::contain_volatile_functions(cte.ctequery)).then(|| RangeTblEntry {
+                type_: NodeTag::T_RangeTblEntry,
+                rtekind: RTEKind::RTE_SUBQUERY,
+                subquery: copy(cte.ctequery).cast(),
+                alias: (*entry).eref,
+                eref: (*entry).eref,
+                inFromCl: true,
+                ..Default::default()
+            })?;
+        (cte.ctematerialized != pg_sys::CTEMaterialize::CTEMaterializeAlways || will_open(&mut subquery))
+            .then_some(subquery)
     }
 }

@@ -75,10 +75,11 @@ impl Flattened {
                 let Entry { entry, path, .. } = &self.entries[number - 1];
                 let (entry, path) = (*entry, path.clone());
                 self.prepare_input(&mut *entry).map_err(|failure| Refusal::inside(&path, failure))?;
-                if let Some(subquery) = ctes::as_subquery(self.top, entry) {
+                let will_open = |entry| !closed.contains(&path) && self.is_only_a_join(entry);
+                if let Some(subquery) = ctes::as_subquery(self.top, entry, will_open) {
                     *entry = subquery;
                 }
-                if !closed.contains(&path) && self.is_only_a_join(entry) {
+                if will_open(entry) {
                     self.open(query, number, is_nullable, closed)?;
                 }
             }
