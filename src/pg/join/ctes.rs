@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::{self, CommonTableExpr, Node, NodeTag, Query, RTEKind, RangeTblEntry};
+use pgrx::pg_sys::{self, AsPgCStr, CommonTableExpr, Node, NodeTag, Query, RTEKind, RangeTblEntry};
 
 use super::nodes::{self, cast, copy};
 use crate::pg::datum::list;
@@ -68,5 +68,25 @@ pub unsafe fn as_subquery(
             })?;
         (cte.ctematerialized != pg_sys::CTEMaterialize::CTEMaterializeAlways || will_open(&mut subquery))
             .then_some(subquery)
+    }
+}
+
+/// Gives the top query the CTEs of a subquery that is about to be opened.
+pub unsafe fn move_to_top(subquery: *mut Query, top: *mut Query) {
+    // SAFETY: the caller has two queries.
+    unsafe {
+        for cte in list::pointers::<CommonTableExpr>((*subquery).cteList) {
+            // Longer than any name that a query can have.
+            let (number, length) = (list::pointers::<Node>((*top).cteList).len(), pg_sys::NAMEDATALEN as usize);
+            let name = format!("{number:0length$}").as_pg_cstr();
+            nodes::for_each(subquery, |node, depth| {
+                if reads(node, cte, depth) {
+                    (*node.cast::<RangeTblEntry>()).ctename = name;
+                }
+            });
+            (*cte).ctename = name;
+            (*top).cteList = pg_sys::lappend((*top).cteList, cte.cast());
+        }
+        (*top).hasRecursive |= (*subquery).hasRecursive;
     }
 }

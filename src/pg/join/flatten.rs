@@ -130,7 +130,7 @@ impl Flattened {
                 && entry.securityQuals.is_null()
                 && clause_that_changes_the_count(query).is_none()
                 && !(query.hasAggs || query.hasWindowFuncs)
-                && query.cteList.is_null()
+                && ctes::check_repeatable(entry.subquery).is_ok()
                 && !pg_sys::contain_volatile_functions(query.targetList.cast())
         }
     }
@@ -147,6 +147,8 @@ impl Flattened {
         unsafe {
             let (subquery, path) =
                 (copy((*self.entries[number - 1].entry).subquery), self.entries[number - 1].path.clone());
+            ctes::move_to_top(subquery, self.top);
+            // This reaches the CTEs too, which the two queries now share.
             pg_sys::IncrementVarSublevelsUp(subquery.cast(), -1, 1);
             let subquery = self.add_level(subquery, &path, closed)?;
             let columns = Vec::from_iter(
