@@ -12,6 +12,10 @@ use super::parse::clause_that_changes_the_count;
 use super::{ctes, queries};
 use crate::pg::datum::list;
 use crate::pg::error::Failure;
+use crate::pg::memory::check_interrupts;
+
+/// Far more than a real query has. CTEs that each use the last one twice would otherwise be opened until memory ran out.
+const MAX_ENTRIES: usize = 5000;
 
 /// Names a range table entry by its number at each level, from the top query down.
 pub type Path = Vec<usize>;
@@ -55,6 +59,11 @@ impl Flattened {
         // SAFETY: the caller has a query whose references to CTEs are as if it were the top one.
         unsafe {
             pg_sys::check_stack_depth();
+            check_interrupts();
+            if self.entries.len() > MAX_ENTRIES {
+                let failure = Failure::unestimable("thousands of inputs", "Store parts of the join in tables first.");
+                return Err(Refusal { failure, in_the_way: None });
+            }
             let permissions = check_permissions(query);
             pg_sys::OffsetVarNodes(query.cast(), self.entries.len() as i32, 0);
             for (index, entry) in list::pointers::<RangeTblEntry>((*query).rtable).enumerate() {
