@@ -9,6 +9,7 @@ mod functions;
 mod grouping;
 mod heavy_keys;
 mod hostile;
+mod join;
 mod keys;
 mod money;
 mod resources;
