@@ -41,10 +41,10 @@ pub unsafe fn conjuncts(condition: *mut Node) -> Vec<*mut Node> {
 
 /// The AND of the conditions, or null if there are none.
 pub unsafe fn all_of(conditions: &[*mut Node]) -> *mut Node {
-    // SAFETY: the caller has expressions.
     if conditions.is_empty() {
         null_mut()
     } else {
+        // SAFETY: the caller has expressions.
         unsafe { pg_sys::make_ands_explicit(list::of(conditions.iter().copied())).cast() }
     }
 }
