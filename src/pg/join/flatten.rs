@@ -75,6 +75,8 @@ impl Flattened {
             }
             // Columns of a join, as from USING, are looked up by number in the query's own range table.
             (*query).rtable = list::of(self.entries.iter().map(|known| known.entry));
+            #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+            self.check_whole_rows(query, path)?;
             (*query).jointree = without_join_columns(query, (*query).jointree.cast()).cast();
             (*query).targetList = without_join_columns(query, (*query).targetList.cast()).cast();
 
@@ -93,6 +95,28 @@ impl Flattened {
                 }
             }
             Ok(query)
+        }
+    }
+
+    /// An outer join makes the whole row of a join under it NULL, which its columns alone cannot show.
+    #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+    unsafe fn check_whole_rows(&self, query: *mut Query, path: &[usize]) -> Result<(), Refusal> {
+        // SAFETY: the caller has a query whose columns refer to our entries.
+        unsafe {
+            let (is_top, columns) = (path.is_empty(), super::nodes::columns);
+            let outputs = if is_top { null_mut() } else { (*query).targetList.cast() };
+            for column in columns((*query).jointree.cast()).chain(columns(outputs)).map(|column| &*column) {
+                let entry = &*self.entries[column.varno as usize - 1].entry;
+                if column.varattno == 0 && entry.rtekind == RTEKind::RTE_JOIN && !column.varnullingrels.is_null() {
+                    let failure = Failure::unestimable_named(
+                        "the whole row of %s, a join that an outer join can make NULL",
+                        std::ffi::CStr::from_ptr((*entry.eref).aliasname),
+                        "Name its columns instead.",
+                    );
+                    return Err(Refusal { failure, in_the_way: (!is_top).then(|| path.to_vec()) });
+                }
+            }
+            Ok(())
         }
     }
 

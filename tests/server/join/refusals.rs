@@ -1,6 +1,6 @@
 //! What cannot be estimated is refused, by name.
 
-use super::{assert_refused, with_tables};
+use super::{assert_exact, assert_refused, with_tables};
 
 fn assert_all_refused(cases: &[(&str, &str)]) {
     let mut db = with_tables();
@@ -24,6 +24,20 @@ fn joins_that_are_not_trees_of_equalities() {
         ("SELECT FROM a LEFT JOIN b USING (k) JOIN c ON coalesce(b.w, 0) = c.x", "COALESCE(b.w, 0)"),
         ("SELECT FROM a JOIN b USING (k) LEFT JOIN c ON c.i = a.i AND c.x = b.w", "c.x = b.w"),
     ]);
+}
+
+#[test]
+fn the_whole_row_of_a_nullable_join() {
+    let mut db = with_tables();
+    let query =
+        "SELECT FROM c LEFT JOIN (a JOIN (SELECT k FROM b) n USING (k)) j ON j.i = c.i + 30 WHERE j::text IS NULL";
+    // Before 16, PostgreSQL itself makes it a row of NULLs.
+    if db.get("SELECT current_setting('server_version_num')::int >= 160000") {
+        assert_refused(&mut db, query, "whole row of j");
+    } else {
+        assert_exact(&mut db, &[query]);
+    }
+    assert_exact(&mut db, &[&format!("SELECT FROM ({query}) s")]);
 }
 
 #[test]
