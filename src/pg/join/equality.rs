@@ -10,6 +10,13 @@ use crate::pg::datum::list;
 use crate::pg::error::Failure;
 use crate::pg::key::KeyReader;
 
+/// If either side has the first type, both are cast to the second, which changes nothing about what is equal.
+///
+/// The operators that compare a date or a timestamp with a `timestamptz` convert it just as the cast does. An `oid`
+/// cannot be a key of a stored sketch, but nothing is stored here.
+const KEY_CASTS: [(Oid, Oid); 2] =
+    [(pg_sys::TIMESTAMPTZOID, pg_sys::TIMESTAMPTZOID), (pg_sys::OIDOID, pg_sys::INT8OID)];
+
 /// Each side's input and its key.
 pub struct Equality(pub [(usize, *mut Node); 2]);
 
@@ -40,15 +47,15 @@ impl Equality {
                 return Err(refuse("%s, which calls a volatile function", hint));
             }
 
-            // The operators that compare a date or a timestamp with a timestamptz convert it just as the cast does.
-            if sides.iter().any(|&(_, key)| pg_sys::getBaseType(pg_sys::exprType(key)) == pg_sys::TIMESTAMPTZOID) {
-                sides.iter_mut().for_each(|(_, key)| *key = as_timestamptz(*key));
+            let is_standard = is_standard_equality(operation.opno, pg_sys::exprType(sides[0].1));
+            for (from, to) in KEY_CASTS {
+                if sides.iter().any(|&(_, key)| pg_sys::getBaseType(pg_sys::exprType(key)) == from) {
+                    sides.iter_mut().for_each(|(_, key)| *key = cast_if_possible(*key, to));
+                }
             }
             let key_type = |key| KeyReader::key_type_of(pg_sys::exprType(key), operation.inputcollid, analysis.memory);
             match sides.map(|(_, key)| key_type(key)) {
-                [Ok(a), Ok(b)] if a == b && is_standard_equality(operation.opno, pg_sys::exprType(sides[0].1)) => {
-                    Ok(Self(sides))
-                }
+                [Ok(a), Ok(b)] if a == b && is_standard => Ok(Self(sides)),
                 [Err(failure @ (Failure::UnsupportedKeyType { .. } | Failure::NondeterministicCollation)), _]
                 | [_, Err(failure @ (Failure::UnsupportedKeyType { .. } | Failure::NondeterministicCollation))] => {
                     Err(analysis
@@ -70,11 +77,9 @@ unsafe fn is_standard_equality(operator: Oid, type_oid: Oid) -> bool {
     }
 }
 
-unsafe fn as_timestamptz(key: *mut Node) -> *mut Node {
-    let (how, form) = (pg_sys::CoercionContext::COERCION_IMPLICIT, pg_sys::CoercionForm::COERCE_EXPLICIT_CAST);
+unsafe fn cast_if_possible(key: *mut Node, to: Oid) -> *mut Node {
+    let (how, form) = (pg_sys::CoercionContext::COERCION_ASSIGNMENT, pg_sys::CoercionForm::COERCE_EXPLICIT_CAST);
     // SAFETY: the caller has an expression. It gives null if there is no such cast.
-    let cast = unsafe {
-        pg_sys::coerce_to_target_type(null_mut(), key, pg_sys::exprType(key), pg_sys::TIMESTAMPTZOID, -1, how, form, -1)
-    };
+    let cast = unsafe { pg_sys::coerce_to_target_type(null_mut(), key, pg_sys::exprType(key), to, -1, how, form, -1) };
     if cast.is_null() { key } else { cast }
 }

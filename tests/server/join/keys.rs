@@ -51,6 +51,11 @@ fn dates_and_times() {
 }
 
 #[test]
+fn object_identifiers() {
+    assert_join_exactly(&["oid", "regclass", "int"].map(|name| (name, "'1259', '1259', '1247', NULL")));
+}
+
+#[test]
 fn enums() {
     assert_join_exactly(&[("mood", "'sad', 'sad', 'glad', NULL")]);
 }
