@@ -81,10 +81,5 @@ pub fn cases() -> Vec<Case> {
         |settings| format!("{settings} {}", "EXPLAIN SELECT count(*), avg(k) FROM short GROUP BY v;".repeat(200));
     let baseline = ("scan off", planning(WITHOUT_SCAN));
     cases.push(case("planning 200 other queries", &planning("SET LOCAL ams.enable_scan = on;"), baseline, None));
-
-    let [x, y] = ["skewed", "uniform"].map(|table| format!("(SELECT k, sum(v) AS v FROM {table} GROUP BY k)"));
-    let exact = ("exact query", format!("SELECT sum(x.v * y.v) FROM {x} x JOIN {y} y USING (k)"));
-    let join = "SELECT ams_dot((SELECT ams_agg(k, v) FROM skewed), (SELECT ams_agg(k, v) FROM uniform))";
-    cases.push(case("join size of two tables", join, exact, 1.0 / 6.0));
     cases
 }

@@ -35,7 +35,7 @@ pub fn case(name: &str, sql: &str, (baseline, baseline_sql): Baseline, target: i
 /// Every case. `directory` holds the files that `tables.sql` wrote for `COPY`.
 pub fn all(directory: &str) -> Vec<Case> {
     let groups = [crate::building::cases(), searching(), other_functions(), comparing(), input_and_output(directory)];
-    groups.into_iter().chain([moving_windows(), sketches_in_turn()]).flatten().collect()
+    groups.into_iter().chain([moving_windows(), sketches_in_turn(), crate::joins::cases()]).flatten().collect()
 }
 
 fn reading(table: &str) -> Baseline {

@@ -8,6 +8,7 @@
 mod building;
 mod cases;
 mod chart;
+mod joins;
 mod page;
 
 use std::time::{Duration, Instant};
@@ -66,13 +67,14 @@ fn main() {
 
     db.load_sample_data();
 
-    let mut cases = cases::all(home);
+    let (mut cases, mut latin1_cases) = (cases::all(home), cases::in_latin1());
     for name in page::TABLES.iter().flat_map(|(_, names)| *names) {
-        assert!(cases.iter().any(|case| case.name == *name), "the page lists {name}, which is not a case");
+        let is_a_case = cases.iter().chain(&latin1_cases).any(|case| case.name == *name);
+        assert!(is_a_case, "the page lists {name}, which is not a case");
     }
     let is_wanted = |case: &Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
     cases.retain(is_wanted);
-    let latin1_cases = Vec::from_iter(cases::in_latin1().into_iter().filter(is_wanted));
+    latin1_cases.retain(is_wanted);
     let count = cases.len() + latin1_cases.len();
     assert!(count > 0, "no case has any of {words:?} in its name");
 
@@ -131,4 +133,10 @@ fn print_sizes(db: &mut Session) {
         });
         println!("| `{aggregate}` | {small} | {large} |");
     }
+    let mut fresh = db.another();
+    fresh.run("SELECT ams_join_size('SELECT FROM airlines')");
+    println!(
+        "\n`ams_join_size` of 10M rows adds {} MB.",
+        fresh.peak_memory_added(&joins::of_three_tables()) / 1_000_000
+    );
 }

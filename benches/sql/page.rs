@@ -1,7 +1,7 @@
 //! Which of the cases `docs/performance.md` shows.
 
 /// The title of each section, and the names of the cases in its table.
-pub const TABLES: [(&str, &[&str]); 4] = [
+pub const TABLES: [(&str, &[&str]); 6] = [
     (
         "Building",
         &[
@@ -20,6 +20,7 @@ pub const TABLES: [(&str, &[&str]); 4] = [
             "ams_agg, 30 categories",
             "ams_agg, 1,000 large groups",
             "ams_agg, 1M groups of three",
+            "ams_skim_agg, 30 days",
             "ams_agg, two workers",
             "ams_agg, 30 partitions",
             "ams_agg, unvacuumed",
@@ -29,7 +30,18 @@ pub const TABLES: [(&str, &[&str]); 4] = [
             "ams_agg, flights' tail numbers",
             "ams_agg, shape 1048576 x 5",
             "ams_agg, scan off",
-            "join size of two tables",
+            "ams_agg, accented text in LATIN1",
+        ],
+    ),
+    (
+        "Join sizes",
+        &[
+            "ams_join_size, 10M rows",
+            "ams_join_size, 10M rows, beside the join",
+            "ams_join_size, flights",
+            "ams_join_size, flights, beside the join",
+            "ams_join_size, 16 rows",
+            "ams_dot of two ams_agg",
         ],
     ),
     (
@@ -48,8 +60,10 @@ pub const TABLES: [(&str, &[&str]); 4] = [
             "sum, skewed keys",
             "sum, skimmed",
             "ams_get, skewed keys",
+            "ams_get, ten sketches in turn, in TOAST",
         ],
     ),
+    ("Moving windows", &["window of 500, sum, skewed keys", "window of 500, ams_agg, shape 16 x 3"]),
     ("Changing", &["+, skewed keys", "+, skimmed", "ams_add, skewed keys", "ams_compact, float8 fractions"]),
     ("Input and output", &["COPY TO, text", "COPY FROM, text", "COPY TO, binary", "COPY FROM, binary"]),
 ];

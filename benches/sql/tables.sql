@@ -31,6 +31,13 @@ CREATE TABLE partitioned (part int, k bigint, v float8) PARTITION BY LIST (part)
 SELECT format('CREATE UNLOGGED TABLE part_%1$s PARTITION OF partitioned FOR VALUES IN (%1$s)', i) FROM generate_series(0, 29) i \gexec
 INSERT INTO partitioned SELECT k % 30, k, v FROM uniform;
 
+-- A chain of three tables, with 10M rows and 5M keys in all.
+CREATE UNLOGGED TABLE customers AS SELECT id::bigint, (random() * 9)::int AS region FROM generate_series(1, 2000000) id;
+CREATE UNLOGGED TABLE orders AS
+SELECT id::bigint, (1 + 1999999 * random() ^ 3)::bigint AS customer FROM generate_series(1, 3000000) id;
+CREATE UNLOGGED TABLE items AS
+SELECT (1 + 2999999 * random() ^ 2)::bigint AS order_id, (random() * 9)::int AS quantity FROM generate_series(1, 5000000);
+
 CREATE UNLOGGED TABLE lookups AS SELECT k FROM skewed LIMIT 100000;
 
 -- A table of sketches, each of a run of pages of the source. A page has 185 rows.
