@@ -11,6 +11,10 @@ BUILD_DIR := $(or $(CARGO_TARGET_DIR),target)/pg$(PG_MAJOR)
 LIBRARY := $(BUILD_DIR)/release/libams.so
 WITH_POSTGRES := CARGO='$(CARGO)' PG_CONFIG='$(PG_CONFIG)' scripts/with-postgres
 
+# Tests that need one of these are ignored, and then run by name if it is installed.
+OTHER_EXTENSIONS = $(basename $(notdir $(wildcard $(patsubst %,$(EXTENSION_DIR)/%.control,vector citus timescaledb))))
+TESTED_EXTENSIONS = $(filter $(or $(ONLY:pgvector=vector),%),$(OTHER_EXTENSIONS))
+
 # The last release, which `make test-upgrade` starts from.
 RELEASED_COMMIT := 90011fd8859e80ff161ad6da60cd570bf30eb553
 RELEASED_SOURCE := $(BUILD_DIR)/$(RELEASED_COMMIT)
@@ -80,6 +84,7 @@ test: setup
 		case $$names in *': test'*) ;; *) echo "Found no test with $$word in its name." >&2; exit 1;; esac; \
 	done
 	@$(WITH_POSTGRES) $(CARGO) test --locked --test core --test server $(if $(ONLY),-- $(ONLY))
+	@$(if $(TESTED_EXTENSIONS),$(WITH_POSTGRES) $(CARGO) test --locked --test server -- --ignored $(TESTED_EXTENSIONS))
 
 test-upgrade: setup $(RELEASED_LIBRARY)
 	@AMS_RELEASED='$(abspath $(RELEASED_SOURCE))' $(WITH_POSTGRES) $(CARGO) test --locked --test upgrade
