@@ -76,6 +76,11 @@ fn searching() -> Vec<Case> {
             3.0,
         ));
     }
+    let pairs =
+        "SELECT count(*) FROM basket_sketches a JOIN basket_sketches b ON a.id < b.id WHERE ams_dot(a.s, b.s) > 1";
+    let exactly = "SELECT count(*) FROM (SELECT FROM baskets a JOIN baskets b USING (product) WHERE a.id < b.id
+                   GROUP BY a.id, b.id HAVING count(*) > 1) pairs";
+    cases.push(case("ams_dot, all pairs of sparse vectors", pairs, ("exact query", exactly.into()), None));
     cases
 }
 

@@ -55,6 +55,7 @@ pub const TABLES: [(&str, &[&str]); 6] = [
             "ams_dot, exact",
             "ams_dot, shape 32 x 3",
             "ams_dot, shape 1048576 x 5",
+            "ams_dot, all pairs of sparse vectors",
             "<=>, skewed keys",
             "<=>, skimmed",
             "sum, skewed keys",

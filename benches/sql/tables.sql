@@ -60,6 +60,10 @@ CALL store('tiny', 10000, 'ams_agg(k, v, 32, 3)', 'skewed', 2);
 CALL store('huge', 8, 'ams_agg(k, v, 1048576, 5)', 'uniform', 10000);
 RESET enable_seqscan;
 
+-- Sparse vectors, which share few keys: 2,000 baskets, each with ten of 10,000 products.
+CREATE UNLOGGED TABLE baskets AS SELECT i % 2000 AS id, (random() * 9999)::int AS product FROM generate_series(1, 20000) i;
+CREATE UNLOGGED TABLE basket_sketches AS SELECT id, ams_agg(product) AS s FROM baskets GROUP BY id;
+
 -- Sketches of five keys, and the same bytes as bytea, for comparing.
 CREATE UNLOGGED TABLE small AS SELECT ams_agg(k, v) AS s FROM (SELECT *, row_number() OVER () AS n FROM tenth) numbered GROUP BY n / 5;
 CREATE UNLOGGED TABLE small_bytes AS SELECT s::bytea FROM small;
