@@ -44,7 +44,7 @@ fn late_keys_are_whole_until_the_filter_fills_and_partly_kept_after() {
 #[test]
 fn a_key_of_many_light_rows_is_found_after_millions_of_others() {
     // Each of ten keys has one row in a thousand, at a fixed stride.
-    let key = |row: u64| if row >= 3_000_000 && row % 100 == 0 { u64::MAX - row / 100 % 10 } else { row };
+    let key = |row: u64| if row >= 3_000_000 && row.is_multiple_of(100) { u64::MAX - row / 100 % 10 } else { row };
     let rows = Vec::from_iter((0..4_000_000).map(|row| Entry { key: key(row), value: 1.0 }));
     let sketch = Stored::build(Mode::Skim, Shape::default(), SEED, &rows);
     for (key, bounds) in &sketch.with(|sketch| Estimator::new(Heap).keys(sketch, 0.95)).unwrap()[..10] {
