@@ -1,7 +1,7 @@
 //! From the hash rows' estimates of a join's size to bounds.
 //!
-//! Each hash row is carried through the whole tree by itself, with its own hash functions on every edge. So the results
-//! are independent and unbiased, and their spread gives a Student's t interval for their mean.
+//! Each hash row has its own hash functions on every edge, and its estimate carries the noise that those add. So the
+//! estimates are unbiased and all but independent, and their spread gives a Student's t interval for their mean.
 
 use super::key_sums::{DEPTH, Weight};
 use crate::sketch::Bounds;
@@ -10,14 +10,11 @@ use crate::sketch::Bounds;
 const SAFETY_FACTOR: f64 = 1.5;
 
 pub fn of_total(total: Weight, confidence: f64) -> Bounds {
-    let (estimates, certain) = (total.estimates(), total.certain());
-    // Measured from one of them, so that estimates that agree give exactly that.
-    let offsets = estimates.map(|estimate| estimate - estimates[0]);
-    let mean_offset = offsets.iter().sum::<f64>() / DEPTH as f64;
-    let deviation = offsets.iter().fold(0.0, |norm: f64, offset| norm.hypot(offset - mean_offset));
+    let (mean, certain) = (total.mean(), total.certain());
+    let deviation = total.estimates().iter().fold(0.0, |norm: f64, estimate| norm.hypot(estimate - mean));
     let half_width = SAFETY_FACTOR * student_t(confidence) * deviation / ((DEPTH * (DEPTH - 1)) as f64).sqrt();
     // If the mean is below what is certain then it has erred, and the interval is no narrower for that.
-    let estimate = (estimates[0] + mean_offset).max(certain);
+    let estimate = mean.max(certain);
     Bounds { estimate, lower: (estimate - half_width).max(certain), upper: estimate + half_width }
 }
 

@@ -30,9 +30,25 @@ impl Weight {
         self.0.iter_mut().zip(other.0).for_each(|(sum, value)| *sum += value);
     }
 
+    /// Measured from one of the estimates, so that those that agree give exactly that.
+    #[inline(always)]
+    pub fn mean(self) -> f64 {
+        self.0[0] + self.0[1..DEPTH].iter().map(|estimate| estimate - self.0[0]).sum::<f64>() * (1.0 / DEPTH as f64)
+    }
+
+    #[inline(always)]
+    fn scale(&mut self, factor: f64) {
+        self.0.iter_mut().for_each(|value| *value *= factor);
+    }
+
+    /// The mean of the result is the product of the means, and each estimate is off by what its two factors add to that.
+    ///
+    /// Multiplying estimate by estimate would multiply their noise too, which over several edges swamps the answer.
     #[inline(always)]
     fn multiply(&mut self, other: Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(product, value)| *product *= value);
+        let (ours, theirs, certain) = (self.mean(), other.mean(), self.certain() * other.certain());
+        self.0.iter_mut().zip(other.0).for_each(|(value, other)| *value = *value * theirs + ours * (other - theirs));
+        self.0[DEPTH] = certain;
     }
 }
 
@@ -48,8 +64,12 @@ impl<H: Host> ExactSums<H> {
     }
 
     #[inline]
-    fn get(&self, key: u64) -> f64 {
+    pub fn get(&self, key: u64) -> f64 {
         self.0.find(mix(key), |held| held.key == key).map_or(0.0, |held| held.value)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().map(|entry| entry.key)
     }
 }
 
@@ -62,9 +82,10 @@ pub struct SketchedSums<H: Host> {
     sums: Buffer<Weight, H>,
     hasher: Hasher<H>,
     counters: Buffer<f64, H>,
-    /// Working space for a batch: the keys that are not kept, and which rows they are of.
+    /// Working space for a batch: the keys that are not kept, which rows they are of, and their sums.
     others: Vec<Entry>,
     other_rows: Vec<usize>,
+    factors: Vec<Weight>,
 }
 
 impl<H: Host> SketchedSums<H> {
@@ -83,6 +104,7 @@ impl<H: Host> SketchedSums<H> {
             counters,
             others: Vec::new(),
             other_rows: Vec::new(),
+            factors: Vec::new(),
         }
     }
 
@@ -100,12 +122,14 @@ impl<H: Host> SketchedSums<H> {
     fn multiply(&mut self, keys: &[Option<u64>], base: f64, weights: &mut [Weight]) {
         self.sort_rows(keys, |sum, row| weights[row].multiply(Weight(sum.0.map(|sum| base + sum))));
         let (width, placement) = (self.hasher.shape().width(), self.hasher.place(&self.others));
+        self.factors.clear();
+        self.factors.resize(self.others.len(), Weight::default());
         for (hash_row, counters) in self.counters.chunks_exact(width).enumerate() {
-            for (sign, &row) in placement.row(hash_row).iter().zip(&self.other_rows) {
-                weights[row].0[hash_row] *= base + sign.value * counters[sign.bucket];
+            for (sign, factor) in placement.row(hash_row).iter().zip(&mut self.factors) {
+                factor.0[hash_row] = base + sign.value * counters[sign.bucket];
             }
         }
-        self.other_rows.iter().for_each(|&row| weights[row].0[DEPTH] = 0.0);
+        self.other_rows.iter().zip(&self.factors).for_each(|(&row, &factor)| weights[row].multiply(factor));
     }
 
     /// Visits the rows whose keys are kept, and lists the others.
@@ -135,8 +159,8 @@ impl<H: Host> KeySums<H> {
     pub fn multiply(&mut self, keys: &[Option<u64>], base: f64, weights: &mut [Weight]) {
         for (key, weight) in keys.iter().zip(&mut *weights) {
             match (key, &*self) {
-                (None, _) => weight.multiply(Weight::exactly(base)),
-                (Some(key), Self::Exact(sums)) => weight.multiply(Weight::exactly(base + sums.get(*key))),
+                (None, _) => weight.scale(base),
+                (Some(key), Self::Exact(sums)) => weight.scale(base + sums.get(*key)),
                 (Some(_), Self::Sketched(_)) => {}
             }
         }

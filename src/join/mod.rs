@@ -5,13 +5,15 @@
 //! weights by key, and the sum of the root's weights is the size of the join.
 //!
 //! Sums with few keys are passed on exactly. The others are sketched, which takes two passes over the input: one to
-//! find the heavy keys on both sides of the edge, and one to sum those exactly and count the rest.
+//! find the heavy keys on both sides of the edge, and one to sum those exactly and count the rest. The first pass also
+//! notes which keys each side has, so that rows which match nothing add no noise.
 
 #![warn(missing_docs)]
 
 mod bounds;
 mod key_sums;
 mod passes;
+mod survey;
 mod tree;
 
 pub use self::passes::{Options, estimate};
@@ -32,6 +34,9 @@ pub trait Source {
 
     /// Visits the rows of an input that pass its filters. It may be asked for the same input twice.
     fn read(&mut self, input: usize, visit: &mut Visitor) -> Result<(), Self::Error>;
+
+    /// Whether every read of the input gives the same rows.
+    fn is_repeatable(&self, input: usize) -> bool;
 
     /// For an [`EdgeKind::Outer`] edge, visits once each key of its child that a row of the parent would match.
     ///

@@ -2,15 +2,19 @@
 //!
 //! 1. Each leaf is *surveyed*, smallest first: its rows are skimmed by key. If all its keys fit, its sums go to its
 //!    parent exactly and it leaves the tree, which may make the parent a leaf. Often only one input is left.
-//! 2. The others are surveyed on each of their edges, for their heavy keys.
+//! 2. The others are surveyed on each of their edges, smallest first, for their heavy keys. A row counts for as much as
+//!    the surveys of its other edges suggest.
 //! 3. The one with the most weight outside its heavy keys is the root, as it is never sketched. The rest are read again
 //!    from the leaves up, into sketches that keep the heavy keys of both ends.
+//!
+//! Every read passes over the rows whose keys a neighbour's survey has proved absent.
 
 use super::key_sums::{DEPTH, ExactSums, KeySums, SketchedSums, Weight};
+use super::survey::{Survey, Surveyor};
 use super::{EdgeKind, Rows, Source, Tree, bounds};
 use crate::sketch::hash::mix;
 use crate::sketch::key::Chain;
-use crate::sketch::{self, Bounds, Buffer, Builder, Config, Entry, Host, Mode, Shape, key_type, sizing};
+use crate::sketch::{self, BloomFilter, Bounds, Entry, Host, Shape, sizing};
 
 /// What a caller can choose.
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +31,7 @@ impl Options {
     /// The greatest width that there can be.
     pub const MAX_WIDTH: usize = Shape::MAX_CELLS / DEPTH;
 
-    /// The width at which a join of so many inputs takes up to about three times `bytes`.
+    /// The width at which a join of so many inputs takes a few times `bytes` at most.
     pub fn width_for(bytes: usize, inputs: usize) -> i64 {
         (bytes / 128 / inputs.max(2)).clamp(256, Self::MAX_WIDTH) as i64
     }
@@ -42,7 +46,7 @@ pub fn estimate<S: Source, H: Host>(
 ) -> Result<Bounds, S::Error> {
     sizing::check_probability("confidence", options.confidence)?;
     let shape = Shape::new(options.width, DEPTH as i64)?;
-    let edges = tree.edges.iter().map(|_| EdgeState { surveys: [None, None], passed: None, base: 0.0 }).collect();
+    let edges = tree.edges.iter().map(|_| EdgeState::new()).collect();
     let mut passes = Passes { tree, source, edges, shape, seed: options.seed, host };
 
     for (number, edge) in tree.edges.iter().enumerate().filter(|(_, edge)| edge.kind == EdgeKind::Outer) {
@@ -74,15 +78,23 @@ struct Side {
 struct EdgeState<H: Host> {
     /// For each end.
     surveys: [Option<Survey<H>>; 2],
+    /// For each end, the keys of its rows that may be in the join.
+    filters: [Option<BloomFilter<H>>; 2],
     /// The end that is the parent, and what the other has passed to it.
     passed: Option<(usize, KeySums<H>)>,
     /// What a key is worth before its sum is added: 1 where an outer join keeps the rows that match nothing.
     base: f64,
 }
 
-struct Survey<H: Host> {
-    heavy_keys: Buffer<Entry, H>,
-    other_weight: f64,
+impl<H: Host> EdgeState<H> {
+    fn new() -> Self {
+        Self { surveys: [None, None], filters: [None, None], passed: None, base: 0.0 }
+    }
+
+    /// What a row at this end must pass to be in the join.
+    fn filter_for(&self, end: usize) -> Option<&BloomFilter<H>> {
+        self.filters[1 - end].as_ref().filter(|_| end == 1 || self.base == 0.0)
+    }
 }
 
 struct Passes<'a, S, H: Host> {
@@ -132,40 +144,46 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
     /// Skims an input by the key of each open edge. A leaf whose keys all fit passes its sums on.
     fn survey(&mut self, input: usize) -> Result<(), S::Error> {
         let (sides, tree, host) = (self.open_sides(input), self.tree, self.host);
-        // The counters of a survey are never read.
-        let config = Config::new(Shape::new(self.shape.width() as i64, 1)?, 0, key_type::NUMBER);
-        let mut builders = Vec::from_iter(sides.iter().map(|_| (Builder::new(Mode::Skim, config, host), 0.0)));
-        let (mut keys, mut entries) = (Vec::new(), Vec::new());
+        let is_repeatable = self.source.is_repeatable(input);
+        let surveyors = sides.iter().map(|_| Surveyor::new(self.shape.width(), is_repeatable, host));
+        let mut surveyors = surveyors.collect::<sketch::Result<Vec<_>>>()?;
+        let neighbours = Vec::from_iter(sides.iter().map(|side| self.edges[side.edge].surveys[1 - side.end].take()));
+        let (mut keys, mut values, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let columns = |side: &Side| &tree.edges[side.edge].ends[side.end].columns;
         self.read_weights(input, &mut |rows, weights| {
-            for (side, (builder, total)) in sides.iter().zip(&mut builders) {
-                let keys = keys_of(rows, &tree.edges[side.edge].ends[side.end].columns, &mut keys);
-                let weighted =
-                    keys.iter().zip(weights).map(|(key, weight)| Some(Entry { key: (*key)?, value: weight.certain() }));
+            for (side, surveyor) in sides.iter().zip(&mut surveyors) {
+                values.clear();
+                values.extend(weights.iter().map(|weight| weight.certain()));
+                for (other, survey) in sides.iter().zip(&neighbours).filter(|(other, _)| other.edge != side.edge) {
+                    let Some(survey) = survey else { continue };
+                    let keys = keys_of(rows, columns(other), &mut keys);
+                    values.iter_mut().zip(keys).for_each(|(value, &key)| *value *= survey.guess(key));
+                }
+                let keys = keys_of(rows, columns(side), &mut keys);
+                let weighted = keys.iter().zip(&values).filter_map(|(&key, &value)| Some(Entry { key: key?, value }));
                 entries.clear();
-                entries.extend(weighted.flatten().filter(|entry| entry.value != 0.0));
-                *total += entries.iter().map(|entry| entry.value).sum::<f64>();
-                builder.add_batch(&entries).map_err(|_| sketch::Error::Overflow("the size of the join"))?;
+                entries.extend(weighted.filter(|entry| entry.value != 0.0));
+                surveyor.add(&entries)?;
             }
             Ok(())
         })?;
 
-        for (&side, (mut builder, total)) in sides.iter().zip(builders) {
+        for ((&side, mut surveyor), neighbour) in sides.iter().zip(surveyors).zip(neighbours) {
+            let builder = &mut surveyor.builder;
             if sides.len() == 1 && self.can_be_child(side) && builder.holds_all_keys() {
                 self.subtract_matches(side, &mut |keys, minus| {
                     keys.iter().flatten().try_for_each(|&key| builder.add(Entry { key, value: minus }))
                 })?;
                 if builder.holds_all_keys() {
-                    let sums = ExactSums::new(&builder.heaviest_keys(usize::MAX), host);
-                    self.edges[side.edge].surveys = [None, None];
-                    self.edges[side.edge].passed = Some((1 - side.end, KeySums::Exact(sums)));
+                    let sums = KeySums::Exact(ExactSums::new(&builder.heaviest_keys(usize::MAX), host));
+                    let (passed, base) = (Some((1 - side.end, sums)), self.edges[side.edge].base);
+                    self.edges[side.edge] = EdgeState { passed, base, ..EdgeState::new() };
                     continue;
                 }
             }
-            // If this end's keys are all kept, the other end's counters are never read.
-            let count = if builder.holds_all_keys() { usize::MAX } else { self.shape.width() };
-            let heavy_keys = builder.heaviest_keys(count);
-            let other_weight = total - heavy_keys.iter().map(|entry| entry.value).sum::<f64>();
-            self.edges[side.edge].surveys[side.end] = Some(Survey { heavy_keys, other_weight });
+            let ((survey, filter), edge) = (surveyor.finish(host), &mut self.edges[side.edge]);
+            (edge.surveys[side.end], edge.surveys[1 - side.end]) = (Some(survey), neighbour);
+            edge.filters[side.end] = filter;
         }
         Ok(())
     }
@@ -173,7 +191,9 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
     /// Surveys what is left of the tree, unless that is a single input.
     fn choose_root(&mut self) -> Result<usize, S::Error> {
         let mut root = (f64::NEG_INFINITY, 0);
-        for input in 0..self.tree.rows.len() {
+        let mut inputs = Vec::from_iter(0..self.tree.rows.len());
+        inputs.sort_by(|&a, &b| self.tree.rows[a].total_cmp(&self.tree.rows[b]));
+        for input in inputs {
             if self.open_sides(input).iter().any(|side| self.edges[side.edge].surveys[side.end].is_none()) {
                 self.survey(input)?;
             }
@@ -198,7 +218,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
             self.sketch_below(child.input, Some(side.edge))?;
 
             let surveys = std::mem::take(&mut self.edges[side.edge].surveys);
-            let heavy_keys = surveys.iter().flatten().flat_map(|survey| &survey.heavy_keys).map(|entry| entry.key);
+            let heavy_keys = surveys.iter().flatten().flat_map(|survey| survey.heavy.keys());
             // With one seed, an edge's noise would line up with the next one's, and add to the estimate.
             let seed = mix(mix(self.seed as u64).wrapping_add(side.edge as u64)) as i64;
             let (mut sums, mut keys) = (SketchedSums::new(heavy_keys, self.shape, seed, self.host), Vec::new());
@@ -215,7 +235,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
 
             // The child has been read for the last time.
             for below in self.sides(child.input).filter(|below| below.edge != side.edge) {
-                self.edges[below.edge].passed = None;
+                self.edges[below.edge] = EdgeState::new();
             }
         }
         Ok(())
@@ -232,7 +252,14 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
             return Ok(());
         }
         let columns = Vec::from_iter(0..edge.ends[1].columns.len());
-        self.source.read_matching_keys(self.tree, edge, &mut |rows| add(keys_of(&rows, &columns, &mut keys), -base))
+        let filter = self.edges[child.edge].filter_for(child.end);
+        self.source.read_matching_keys(self.tree, edge, &mut |rows| {
+            let keys = keys_of(&rows, &columns, &mut keys).iter();
+            add(
+                &Vec::from_iter(keys.map(|key| key.filter(|&key| !filter.is_some_and(|filter| filter.excludes(key))))),
+                -base,
+            )
+        })
     }
 
     /// Visits an input's rows with their weights from all that has been passed to it.
@@ -251,14 +278,15 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
                 pairs.filter(|((a, b), _)| a != b).for_each(|(_, weight)| *weight = Weight::default());
             }
             for side in &sides {
-                if let EdgeState { passed: Some((parent, sums)), base, .. } = &mut self.edges[side.edge]
-                    && *parent == side.end
-                {
-                    sums.multiply(
-                        keys_of(&rows, &tree.edges[side.edge].ends[side.end].columns, &mut keys),
-                        *base,
-                        &mut weights,
-                    );
+                let edge = &mut self.edges[side.edge];
+                let keys = keys_of(&rows, &tree.edges[side.edge].ends[side.end].columns, &mut keys);
+                if let Some(filter) = edge.filter_for(side.end) {
+                    let unmatched =
+                        keys.iter().zip(&mut weights).filter(|(key, _)| key.is_none_or(|key| filter.excludes(key)));
+                    unmatched.for_each(|(_, weight)| *weight = Weight::default());
+                }
+                if let Some((_, sums)) = edge.passed.as_mut().filter(|(parent, _)| *parent == side.end) {
+                    sums.multiply(keys, edge.base, &mut weights);
                 }
             }
             self.host.check_interrupts();

@@ -51,6 +51,7 @@ pub mod sizing;
 mod view;
 mod window;
 
+pub(crate) use builder::BloomFilter;
 pub use builder::{Builder, Mode};
 pub use config::Config;
 pub use error::{Error, Result};

@@ -31,6 +31,10 @@ impl Source for Tables {
         visit_rows(&self.rows[input], visit)
     }
 
+    fn is_repeatable(&self, _: usize) -> bool {
+        true
+    }
+
     fn read_matching_keys(&mut self, _: &Tree, edge: &Edge, visit: &mut Visitor) -> Result<()> {
         let End { input, columns } = &edge.ends[1];
         let key = |row: &Row| std::array::from_fn(|place| columns.get(place).and_then(|&column| row[column]));
@@ -131,9 +135,7 @@ fn where_they_do_not_the_bounds_cover_and_the_error_is_small() {
 
 #[test]
 fn three_inputs_on_one_key_are_not_overestimated() {
-    let rows = vec![Vec::from_iter((0..5000).map(|key| [Some(key); COLUMNS])); 3];
-    let equalities = [1, 2].map(|input| [0, input].map(|input| Column { input, index: 0 })).to_vec();
-    let join = Join { rows, blocks: vec![Block { inputs: vec![0, 1, 2], equalities, attachment: None }] };
+    let join = on_one_key(&[0..5000, 0..5000, 0..5000]);
     let mean = (0..100).map(|seed| join.estimate(256, seed).0.estimate).sum::<f64>() / 100.0;
     assert!((mean / 5000.0 - 1.0).abs() < 0.05, "{mean}");
 }
@@ -151,4 +153,23 @@ fn a_cycle_is_found_unless_its_keys_are_all_equal() {
     };
     assert_eq!(triangle(0).unwrap().edges.len(), 3);
     assert_eq!(triangle(1).unwrap_err(), Cycle(vec![0, 1, 2]));
+}
+
+/// Inputs that are all joined on their first column.
+fn on_one_key(keys: &[std::ops::Range<u64>]) -> Join {
+    let rows = Vec::from_iter(keys.iter().map(|keys| keys.clone().map(|key| [Some(key); COLUMNS]).collect()));
+    let equalities = (1..keys.len()).map(|input| [0, input].map(|input| Column { input, index: 0 })).collect();
+    Join { rows, blocks: vec![Block { inputs: (0..keys.len()).collect(), equalities, attachment: None }] }
+}
+
+#[test]
+fn a_small_overlap_of_large_inputs_is_exact() {
+    assert_eq!(on_one_key(&[0..10_000, 9_990..20_000]).estimate(256, 0).0, Bounds::exactly(10.0));
+}
+
+#[test]
+fn the_noise_of_many_edges_does_not_swamp_the_answer() {
+    let join = on_one_key(&vec![0..5000; 6]);
+    let errors = Vec::from_iter((0..40).map(|seed| (join.estimate(512, seed).0.estimate / 5000.0 - 1.0).abs()));
+    assert!(median(errors.clone()) < 0.1, "{errors:?}");
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self, Oid};
 
 use super::inputs::{Analysis, Refusal};
 use super::run::Plan;
@@ -42,6 +42,11 @@ impl Source for QuerySource<'_> {
 
     fn read(&mut self, input: usize, visit: &mut Visitor) -> Result<()> {
         self.plans[input].run(visit)
+    }
+
+    fn is_repeatable(&self, input: usize) -> bool {
+        // SAFETY: as for `new`.
+        unsafe { !pg_sys::contain_volatile_functions(self.analysis.rows_query(input, true).cast()) }
     }
 
     fn read_matching_keys(&mut self, tree: &Tree, edge: &Edge, visit: &mut Visitor) -> Result<()> {

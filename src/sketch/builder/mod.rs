@@ -18,6 +18,7 @@ mod table;
 mod worker;
 
 use allocator_api2::boxed::Box;
+pub(crate) use bloom::BloomFilter;
 pub(super) use draft::Draft;
 use serde::{Deserialize, Serialize};
 
