@@ -106,7 +106,7 @@ bench: setup
 	@$(WITH_POSTGRES) $(CARGO) bench --locked --bench sql --bench kernels -- $(ONLY)
 
 accuracy: setup
-	@$(CARGO) bench --locked --bench accuracy
+	@$(WITH_POSTGRES) $(CARGO) bench --locked --bench accuracy -- $(ONLY)
 
 fuzz:
 	@scripts/fuzz $(FUZZ_SECONDS)

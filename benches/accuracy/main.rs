@@ -1,5 +1,6 @@
-//! `make accuracy`: error against stored bytes, as tables and as the plot in the docs. It is seeded throughout.
+//! `make accuracy`: the errors of sketches and of join sizes, as tables and as the plots in the docs. It is seeded throughout.
 
+mod join;
 mod plot;
 
 use ams::sketch::{Mode, Shape};
@@ -19,6 +20,17 @@ fn heading(title: &str, columns: &[&str]) {
 }
 
 fn main() {
+    let words = Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
+    let parts: [(&str, fn()); 2] = [("sketches", sketches), ("join", join::report)];
+    for word in &words {
+        assert!(parts.iter().any(|(name, _)| name == word), "ONLY can be sketches or join, not {word}");
+    }
+    for (_, run) in parts.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name)) {
+        run();
+    }
+}
+
+fn sketches() {
     let counts = Vec::from_iter(data::real_counts().into_iter().map(Trial::new));
     let (delays, speeds) = (Trial::new(data::delays()), Trial::new(data::speeds()));
     let zipf = [0.5, 1.0, 1.5]

@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod hostile;
+pub mod joins;
 pub mod reference;
 mod server;
 mod session;
