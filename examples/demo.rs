@@ -1,5 +1,8 @@
 //! `make demo`: real join sizes, estimated and exact. `make psql` opens the same database instead.
 
+use std::time::Instant;
+
+use harness::joins::planner_rows;
 use harness::{Server, Session};
 
 struct Join {
@@ -23,6 +26,10 @@ const JOINS: [Join; 3] = [
     Join { title: "The same join, weighted by arrival delay", key: "tailnum", value: "arr_delay", sides: AIRPORTS },
 ];
 
+const MANY_TABLES: &str = "\
+SELECT 1 FROM flights f JOIN planes p USING (tailnum) JOIN flights g USING (tailnum) JOIN airports a ON a.faa = f.dest
+WHERE f.origin = 'JFK' AND p.seats > 100 AND a.lon < -100";
+
 fn main() {
     let server = Server::start(&[]);
     let mut db = server.database();
@@ -33,6 +40,23 @@ fn main() {
         return;
     }
     JOINS.iter().for_each(|join| show(&mut db, join));
+    show_join_size(&mut db);
+}
+
+fn show_join_size(db: &mut Session) {
+    println!("\nA join of four tables: pairs of flights by one large plane, from JFK to the west and from anywhere\n");
+    println!("  {}\n", MANY_TABLES.replace("\n", "\n  "));
+    println!("  {:14} {:>12} {:>9} {:>9}", "", "rows", "error", "ms");
+    let mut timed = |answer: &dyn Fn(&mut Session) -> f64| {
+        let start = Instant::now();
+        (answer(db), start.elapsed().as_secs_f64() * 1e3)
+    };
+    let exact = timed(&|db| db.get(&format!("SELECT count(*)::float8 FROM ({MANY_TABLES}) joined")));
+    let planner = timed(&|db| planner_rows(db, MANY_TABLES));
+    let ours = timed(&|db| db.get(&format!("SELECT estimate FROM ams_join_size($${MANY_TABLES}$$)")));
+    for (name, (rows, milliseconds)) in [("count(*)", exact), ("the planner", planner), ("ams_join_size", ours)] {
+        println!("  {name:14} {rows:12.0} {:+8.2}% {milliseconds:9.1}", 100.0 * (rows / exact.0 - 1.0));
+    }
 }
 
 fn show(db: &mut Session, Join { title, key, value, sides }: &Join) {
