@@ -122,7 +122,7 @@ fn where_the_keys_fit_it_is_exact_and_reads_each_input_once() {
 #[test]
 fn where_they_do_not_the_bounds_cover_and_the_error_is_small() {
     let (mut random, mut errors, mut misses) = (Random::new(8), Vec::new(), 0);
-    for round in 0..400 {
+    for round in 0..500 {
         let join = Join::generate(&mut random, 2 + round % 5, 6000, 3000);
         let ((Bounds { estimate, lower, upper }, reads), exact) = (join.estimate(64, round as i64), join.exact());
         assert!(0.0 <= lower && lower <= estimate && estimate <= upper && reads.iter().all(|&reads| reads <= 2));
