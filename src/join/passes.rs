@@ -2,8 +2,8 @@
 //!
 //! 1. Each leaf is *surveyed*, smallest first: its rows are skimmed by key. If all its keys fit, its sums go to its
 //!    parent exactly and it leaves the tree, which may make the parent a leaf. Often only one input is left.
-//! 2. The others are surveyed on each of their edges, smallest first, for their heavy keys. A row counts for as much as
-//!    the surveys of its other edges suggest.
+//! 2. The others are surveyed on each of their edges, for their heavy keys. A row counts for as much as the
+//!    surveys of its other edges suggest.
 //! 3. The one with the most weight outside its heavy keys is the root, as it is never sketched. The rest are read again
 //!    from the leaves up, into sketches that keep the heavy keys of both ends.
 //!
@@ -55,7 +55,10 @@ pub fn estimate<S: Source, H: Host>(
     while let Some(side) = passes.next_leaf() {
         passes.survey(side.input)?;
     }
-    let root = passes.choose_root()?;
+    while let Some(input) = passes.next_to_survey() {
+        passes.survey(input)?;
+    }
+    let root = passes.choose_root();
     passes.sketch_below(root, None)?;
     let mut total = Weight::default();
     passes.read_weights(root, &mut |_, weights| {
@@ -141,6 +144,21 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
         unread.min_by(|a, b| self.tree.rows[a.input].total_cmp(&self.tree.rows[b.input]))
     }
 
+    /// Small inputs come first, as they rule out most rows. The rest go from the leaves inward, to carry heavy keys along.
+    fn next_to_survey(&self) -> Option<usize> {
+        let unsurveyed = |input, end_of: fn(Side) -> usize| {
+            self.open_sides(input)
+                .into_iter()
+                .filter(|&side| self.edges[side.edge].surveys[end_of(side)].is_none())
+                .count()
+        };
+        let order = |&input: &usize| {
+            let rows = self.tree.rows[input] as usize;
+            (rows > self.shape.width() && unsurveyed(input, |side| 1 - side.end) > 1, rows)
+        };
+        (0..self.tree.rows.len()).filter(|&input| unsurveyed(input, |side| side.end) > 0).min_by_key(order)
+    }
+
     /// Skims an input by the key of each open edge. A leaf whose keys all fit passes its sums on.
     fn survey(&mut self, input: usize) -> Result<(), S::Error> {
         let (sides, tree, host) = (self.open_sides(input), self.tree, self.host);
@@ -188,15 +206,9 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
         Ok(())
     }
 
-    /// Surveys what is left of the tree, unless that is a single input.
-    fn choose_root(&mut self) -> Result<usize, S::Error> {
+    fn choose_root(&self) -> usize {
         let mut root = (f64::NEG_INFINITY, 0);
-        let mut inputs = Vec::from_iter(0..self.tree.rows.len());
-        inputs.sort_by(|&a, &b| self.tree.rows[a].total_cmp(&self.tree.rows[b]));
-        for input in inputs {
-            if self.open_sides(input).iter().any(|side| self.edges[side.edge].surveys[side.end].is_none()) {
-                self.survey(input)?;
-            }
+        for input in 0..self.tree.rows.len() {
             let is_child = |side: Side| match &self.edges[side.edge].passed {
                 Some((parent, _)) => *parent != side.end,
                 None => side.end == 1 && self.tree.edges[side.edge].kind != EdgeKind::Inner,
@@ -207,7 +219,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
                 root = (other_weight, input);
             }
         }
-        Ok(root.1)
+        root.1
     }
 
     /// Has each open edge of this input, but the one to its parent, pass it a sketch.
