@@ -12,6 +12,7 @@ use self::page::{Section, fences, sections};
 use crate::{SERVER, database};
 
 const MANUAL: [&str; 3] = ["README.md", "docs/reference.md", "docs/format.md"];
+const JOIN_SIZE: &str = "docs/join-size.md";
 const COOKBOOK: &str = "docs/cookbook";
 
 const PGVECTOR: &str = "Similar documents through pgvector";
@@ -43,11 +44,16 @@ fn the_readme_and_the_manual() {
 }
 
 #[test]
+fn the_page_on_join_sizes() {
+    sections(JOIN_SIZE).iter().for_each(|section| section.run(&with_sample_data()));
+}
+
+#[test]
 fn no_other_page_has_sql() {
     let files = ["", "docs"].into_iter().flat_map(|directory| fs::read_dir(project_path(directory)).unwrap());
     let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
     let mut with_sql = Vec::from_iter(pages.filter(|page| fences(&fs::read_to_string(page).unwrap(), "sql") > 0));
-    let mut tested = Vec::from_iter(MANUAL.map(project_path));
+    let mut tested = Vec::from_iter(MANUAL.into_iter().chain([JOIN_SIZE]).map(project_path));
     with_sql.sort();
     tested.sort();
     assert_eq!(with_sql, tested);
