@@ -189,7 +189,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
         for ((&side, mut surveyor), neighbour) in sides.iter().zip(surveyors).zip(neighbours) {
             let builder = &mut surveyor.builder;
             if sides.len() == 1 && self.can_be_child(side) && builder.holds_all_keys() {
-                self.subtract_matches(side, &mut |keys, minus| {
+                self.subtract_matches(side, |keys, minus| {
                     keys.iter().flatten().try_for_each(|&key| builder.add(Entry { key, value: minus }))
                 })?;
                 if builder.holds_all_keys() {
@@ -239,7 +239,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
                 sums.add(keys_of(rows, &end.columns, &mut keys), weights);
                 Ok(())
             })?;
-            self.subtract_matches(child, &mut |keys, minus| {
+            self.subtract_matches(child, |keys, minus| {
                 sums.add(keys, &vec![Weight::exactly(minus); keys.len()]);
                 Ok(())
             })?;
@@ -257,7 +257,7 @@ impl<'a, S: Source, H: Host> Passes<'a, S, H> {
     fn subtract_matches(
         &mut self,
         child: Side,
-        add: &mut dyn FnMut(&[Option<u64>], f64) -> sketch::Result<()>,
+        mut add: impl FnMut(&[Option<u64>], f64) -> sketch::Result<()>,
     ) -> Result<(), S::Error> {
         let (edge, base, mut keys) = (&self.tree.edges[child.edge], self.edges[child.edge].base, Vec::new());
         if base == 0.0 {
