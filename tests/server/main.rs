@@ -10,7 +10,6 @@ mod grouping;
 mod heavy_keys;
 mod hostile;
 mod join;
-mod join_accuracy;
 mod keys;
 mod money;
 mod resources;

@@ -1,5 +1,6 @@
 //! `ams_join_size` counts what `count(*)` does, or says why it cannot.
 
+mod accuracy;
 mod calls;
 mod differential;
 mod generator;
