@@ -76,6 +76,8 @@ demo: setup
 psql: setup
 	@$(WITH_POSTGRES) $(CARGO) run --locked --quiet --example demo -- psql
 
+test test-versions: export WITH_DRIVERS = yes
+
 # Cargo succeeds even if a word picks no test, so check each first.
 test: setup
 	@$(CARGO) test --locked --doc

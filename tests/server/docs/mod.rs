@@ -1,5 +1,6 @@
 //! The SQL in the docs runs, and prints what they show.
 
+mod drivers;
 mod page;
 mod triggers;
 
