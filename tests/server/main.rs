@@ -15,6 +15,7 @@ mod money;
 mod resources;
 mod rows;
 mod scan;
+mod schemas;
 mod security;
 mod signatures;
 mod windows;
