@@ -18,6 +18,7 @@ mod scan;
 mod schemas;
 mod security;
 mod signatures;
+mod timescaledb;
 mod windows;
 
 use std::sync::LazyLock;

@@ -1,7 +1,7 @@
 //! The SQL in the docs runs, and prints what they show.
 
 mod drivers;
-mod page;
+pub mod page;
 mod triggers;
 
 use std::fs;
@@ -64,6 +64,7 @@ fn no_other_page_has_sql() {
 fn the_recipes_that_need_nothing_more() {
     let mut recipes = recipes();
     recipes.retain(|recipe| ![PGVECTOR, SHARDS, TRIGGERS].contains(&&*recipe.title));
+    recipes.retain(|recipe| recipe.page != crate::timescaledb::PAGE);
     assert!(!recipes.is_empty());
     for recipe in recipes {
         recipe.run(&with_sample_data());

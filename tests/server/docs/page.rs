@@ -8,7 +8,7 @@ use harness::{Session, project_path};
 const MARKER: &str = "--end of block--\n";
 
 pub struct Section {
-    page: String,
+    pub page: String,
     pub title: String,
     /// SQL, and what it prints.
     blocks: Vec<(String, String)>,
