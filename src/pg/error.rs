@@ -7,7 +7,8 @@ use pgrx::pg_sys::AsPgCStr;
 use pgrx::pg_sys::panic::ErrorReport;
 use pgrx::{PgLogLevel, PgSqlErrorCode, pg_sys};
 
-use crate::sketch::{Error, Shape};
+use crate::join;
+use crate::sketch::{Error, Shape, key_type};
 
 // The parts of `ereport`, which pgrx keeps to itself.
 unsafe extern "C-unwind" {
@@ -43,7 +44,7 @@ pub enum Failure {
     ModifierCount(usize),
     #[error("array must have one dimension, not {0}")]
     NotAVector(usize),
-    /// The name is in the database's encoding, so PostgreSQL puts it in: see [`Self::raise_with_name`].
+    /// The name is in the database's encoding, so PostgreSQL puts it in: see [`Self::report_with_name`].
     #[error("type %s cannot be a sketch's key")]
     UnsupportedKeyType { name: CString, cast: &'static str },
     #[error("a key with a nondeterministic collation cannot be sketched")]
@@ -57,6 +58,8 @@ pub enum Failure {
     /// `what` may have a `%s` for a name or a clause, as above.
     #[error("cannot estimate the size of a join with {what}")]
     Unestimable { what: &'static str, name: Option<CString>, hint: Cow<'static, str> },
+    #[error("width must be between 1 and {max}, not {0}", max = join::Options::MAX_WIDTH)]
+    JoinWidthOutOfRange(i32),
     #[error("a value of {0} bytes is larger than PostgreSQL allows")]
     TooLarge(usize),
     #[error("out of memory, asking for {0} bytes for a sketch")]
@@ -87,9 +90,11 @@ impl Failure {
             Self::Sketch(Error::Overflow(_)) => ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
             Self::Sketch(Error::DivisionByZero) => ERRCODE_DIVISION_BY_ZERO,
             Self::Sketch(Error::Malformed(_) | Error::UnknownVersion(_)) => ERRCODE_INVALID_BINARY_REPRESENTATION,
-            Self::Sketch(_) | Self::ChangesBetweenRows(..) | Self::WrongShape { .. } | Self::ModifierCount(_) => {
-                ERRCODE_INVALID_PARAMETER_VALUE
-            }
+            Self::Sketch(_)
+            | Self::ChangesBetweenRows(..)
+            | Self::WrongShape { .. }
+            | Self::ModifierCount(_)
+            | Self::JoinWidthOutOfRange(_) => ERRCODE_INVALID_PARAMETER_VALUE,
             Self::Text(_) | Self::NoHexPrefix | Self::OddHex | Self::NotHex(_) => ERRCODE_INVALID_TEXT_REPRESENTATION,
             Self::NullParameter(_) => ERRCODE_NULL_VALUE_NOT_ALLOWED,
             Self::NotAVector(_) => ERRCODE_ARRAY_ELEMENT_ERROR,
@@ -120,6 +125,7 @@ impl Failure {
             Self::NotAVector(_) => "Flatten it with ARRAY(SELECT unnest(...)).",
             Self::NondeterministicCollation => "Normalize the key and cast it, as in lower(key)::text COLLATE \"C\".",
             Self::UnknownFields => "Cast the record to a named composite type.",
+            Self::JoinWidthOutOfRange(_) => "Leave it out to have it follow work_mem.",
             Self::SetNotAccepted => "Call it in FROM.",
             Self::NotInAggregate => "Use ams_agg, ams_skim_agg or sum.",
             Self::TooLarge(_) | Self::OutOfMemory(_) => "Use a smaller width or depth.",
@@ -131,25 +137,41 @@ impl Failure {
     #[cold]
     #[track_caller]
     pub fn raise(self) -> ! {
-        if let Self::UnsupportedKeyType { name, .. } | Self::Unestimable { name: Some(name), .. } = &self {
-            self.raise_with_name(name);
+        if self.name().is_some() {
+            self.report_with_name(PgLogLevel::ERROR, &self.to_string(), &self.hint());
         } else {
             ErrorReport::new(self.sqlstate(), self.to_string(), "ams").set_hint(self.hint()).report(PgLogLevel::ERROR);
         }
         unreachable!("an ERROR does not return")
     }
 
-    /// Raises a message whose one `%s` stands for a name from the catalog. pgrx's own reports hold only UTF-8.
-    fn raise_with_name(&self, name: &CStr) {
-        let (code, format, hint) = (self.sqlstate() as c_int, self.to_string().as_pg_cstr(), self.hint().as_pg_cstr());
-        // SAFETY: the calls are in `ereport`'s order, each format takes one string, and the closure has nothing to drop.
+    /// Says that this refusal was avoided by running a subquery, which may take as long as the join would.
+    pub fn notify_of_running(&self) {
+        let message = format!("running the join in a view or subquery, as ams {self}");
+        self.report_with_name(PgLogLevel::NOTICE, &message, "Set statement_timeout if that join may be large.");
+    }
+
+    fn name(&self) -> Option<&CStr> {
+        match self {
+            Self::UnsupportedKeyType { name, .. } => Some(name),
+            Self::Unestimable { name, .. } => name.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The format's `%s`, if it has one, stands for a name from the catalog. pgrx's own reports hold only UTF-8.
+    fn report_with_name(&self, level: PgLogLevel, format: &str, hint: &str) {
+        let (code, name) = (self.sqlstate() as c_int, self.name().unwrap_or_default());
+        let (format, hint) = (format.as_pg_cstr(), hint.as_pg_cstr());
+        // SAFETY: the calls are in `ereport`'s order, each format takes one string at most, and the closure has nothing to drop.
         unsafe {
             pg_sys::ffi::pg_guard_ffi_boundary(|| {
-                errstart(PgLogLevel::ERROR as c_int, std::ptr::null());
-                errcode(code);
-                errmsg(format, name.as_ptr());
-                errhint(c"%s".as_ptr(), hint);
-                errfinish(c"error.rs".as_ptr(), 0, c"ams".as_ptr());
+                if errstart(level as c_int, std::ptr::null()) {
+                    errcode(code);
+                    errmsg(format, name.as_ptr());
+                    errhint(c"%s".as_ptr(), hint);
+                    errfinish(c"error.rs".as_ptr(), 0, c"ams".as_ptr());
+                }
             });
         }
     }
@@ -202,12 +224,18 @@ fn sketch_hint(error: &Error) -> String {
         Error::DeltaOutOfRange(_) => "Delta must be at least 2e-7.",
         Error::ShapeMismatch(..) => "Build both with the same width and depth, or use ams_resize.",
         Error::SeedMismatch(..) => "Build both with the same seed.",
+        Error::KeyTypeMismatch(_, given) if given == key_type::NUMBER => {
+            "Cast the keys to one type. For a key from ams_keys or ams_key, give the value that it stands for instead."
+        }
         Error::KeyTypeMismatch(..) => "Cast the keys to one type. A literal or parameter without a type is text.",
         Error::CannotResize { .. } => "The new width must divide the old one, and the depth must not grow.",
         Error::NotFinite { .. } => "Filter out NaN and infinite values.",
+        Error::NotAProbability { name: "confidence", value } if *value > 1.0 => {
+            "Give a fraction, not a percentage. For a number of rows use LIMIT, and give a width by name."
+        }
         Error::NotAProbability { .. } => "Give a fraction, not a percentage. Both ends are excluded.",
         Error::Overflow(_) => "Scale the values down.",
-        Error::NoKeptKeys => "Build it with ams_skim_agg, which keeps the heaviest keys.",
+        Error::NoKeptKeys => "Build it with ams_skim_agg, which keeps the heaviest keys. To keep them through a sum, the width must be at least 64.",
         Error::DivisionByZero => "Use NULLIF(divisor, 0) to get NULL instead.",
         Error::UnknownVersion(_) => "The value is damaged, or comes from a newer release of ams.",
         Error::Malformed(_) => "The value must be just as ams wrote it. Check whether it was cut or re-encoded.",

@@ -19,6 +19,12 @@ fn with_events() -> Session<'static> {
 }
 
 #[test]
+fn looking_up_a_key_in_place_of_its_value_has_a_hint() {
+    let error = database().error("SELECT ams_get_bounds(s, key) FROM ams_add(ams_empty(), 'a') s, ams_keys(s)");
+    assert!(error.hint().unwrap().contains("give the value"), "{error:?}");
+}
+
+#[test]
 fn null_in_gives_null_or_no_rows() {
     let mut db = database();
     let a = "ams_from_array('{1}')";

@@ -62,6 +62,9 @@ fn ams_join_size<'site>(
     seed: Option<i64>,
 ) -> Result<Option<BoundsRecord<'site>>> {
     let (Some(text), Some(confidence), Some(seed)) = (text, confidence, seed) else { return Ok(None) };
+    if let Some(width) = width.filter(|&width| !(1..=Options::MAX_WIDTH as i32).contains(&width)) {
+        return Err(Failure::JoinWidthOutOfRange(width));
+    }
     let text = std::ffi::CString::new(text.bytes()).expect("text has no zero byte");
     // Planning leaves much behind, and a query may call this for many rows.
     let bounds = memory.with_temporary_child(|memory| {
@@ -81,14 +84,15 @@ fn ams_join_size<'site>(
 
 export!(ams_join_size);
 
-/// Opens every subquery that it can. One that turns out to be in the way is left closed, as an input that is run.
+/// Opens every subquery that it can. One that turns out to be in the way is left closed, as an input that is run,
+/// with a notice.
 unsafe fn prepare<'a>(
     query: *mut Query,
     text: &'a CStr,
     key_function: Oid,
     memory: Context<'a>,
 ) -> Result<(Tree, QuerySource<'a>)> {
-    let mut closed: Vec<Path> = Vec::new();
+    let (mut closed, mut reasons): (Vec<Path>, Vec<Failure>) = Default::default();
     loop {
         // SAFETY: the caller has a rewritten `SELECT`, and each attempt has a copy of its own.
         let Refusal { failure, in_the_way } = unsafe {
@@ -96,13 +100,18 @@ unsafe fn prepare<'a>(
                 Ok(analysis) => {
                     let source = QuerySource::new(analysis, text, key_function);
                     match source.tree() {
-                        Ok(tree) => return Ok((tree, source)),
+                        Ok(tree) => {
+                            reasons.iter().for_each(Failure::notify_of_running);
+                            return Ok((tree, source));
+                        }
                         Err(refusal) => refusal,
                     }
                 }
                 Err(refusal) => refusal,
             }
         };
-        closed.push(in_the_way.ok_or::<Failure>(failure)?);
+        let Some(subquery) = in_the_way else { return Err(failure) };
+        closed.push(subquery);
+        reasons.push(failure);
     }
 }

@@ -11,7 +11,7 @@ use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
 use crate::sketch::hash::mix;
 
-const ONLY_READS: &str = "Give one SELECT statement that changes and locks nothing.";
+const ONLY_READS: &str = "Give just one SELECT, which changes and locks nothing.";
 const COUNTS_JOINED_ROWS: &str = "It counts the rows of FROM and WHERE. Leave the clause out, or put the query in a subquery to have it run and counted.";
 
 /// The query with its views expanded and its row security applied, in the current memory context.
@@ -32,6 +32,11 @@ pub unsafe fn parse(text: &CStr) -> Result<*mut Query> {
         match (statements, &queries[..]) {
             (0, _) => return Err(Failure::unestimable("an empty query", ONLY_READS)),
             (1, &[query]) if (*query).commandType == CmdType::CMD_SELECT => query,
+            (1, &[query]) => {
+                let command = CStr::from_ptr(pg_sys::GetCommandTagName(pg_sys::CreateCommandTag(query.cast())));
+                return Err(Failure::unestimable_named("%s, a statement other than SELECT", command, ONLY_READS));
+            }
+            // Rules made none of it, or several.
             (1, _) => return Err(Failure::unestimable("a statement other than SELECT", ONLY_READS)),
             _ => return Err(Failure::unestimable("several statements", ONLY_READS)),
         }

@@ -1,6 +1,10 @@
 //! What cannot be estimated is refused, by name.
 
-use super::{assert_exact, assert_refused, with_tables};
+use std::sync::mpsc;
+
+use postgres::{Config, NoTls};
+
+use super::{assert_exact, assert_refused, size_of, with_tables};
 
 fn assert_all_refused(cases: &[(&str, &str)]) {
     let mut db = with_tables();
@@ -24,6 +28,29 @@ fn joins_that_are_not_trees_of_equalities() {
         ("SELECT FROM a LEFT JOIN b USING (k) JOIN c ON coalesce(b.w, 0) = c.x", "COALESCE(b.w, 0)"),
         ("SELECT FROM a JOIN b USING (k) LEFT JOIN c ON c.i = a.i AND c.x = b.w", "c.x = b.w"),
     ]);
+}
+
+#[test]
+fn a_join_that_is_run_instead_gives_a_notice() {
+    let mut db = with_tables();
+    db.run("CREATE VIEW pairs AS SELECT a.i, b.w FROM a JOIN b USING (k)");
+    let (sender, notices) = mpsc::channel();
+    let mut config = Config::new();
+    config.host_path(db.server.home()).user("postgres").dbname(&db.database);
+    db.client = config.notice_callback(move |notice| sender.send(notice).unwrap()).connect(NoTls).unwrap();
+
+    for (query, reason) in [
+        ("TABLE pairs", None),
+        ("SELECT FROM pairs WHERE i < w", Some("a.i < b.w")),
+        ("SELECT FROM (SELECT FROM a FULL JOIN b USING (k)) s", Some("FULL JOIN of a, b")),
+    ] {
+        db.run(&size_of(query));
+        let messages = Vec::from_iter(notices.try_iter().map(|notice| notice.message().to_owned()));
+        assert!(
+            messages.len() == reason.iter().len() && reason.is_none_or(|reason| messages[0].contains(reason)),
+            "{messages:?}"
+        );
+    }
 }
 
 #[test]
@@ -84,10 +111,10 @@ fn anything_but_one_read() {
         (" -- nothing", "empty"),
         ("TABLE a; TABLE b", "several statements"),
         ("TABLE a; DROP TABLE a", "several statements"),
-        ("DELETE FROM a RETURNING *", "other than SELECT"),
-        ("SELECT * INTO d FROM a", "other than SELECT"),
-        ("EXPLAIN ANALYZE TABLE a", "other than SELECT"),
-        ("COMMIT", "other than SELECT"),
+        ("DELETE FROM a RETURNING *", "DELETE, a statement other than SELECT"),
+        ("SELECT * INTO d FROM a", "SELECT INTO, a statement other than SELECT"),
+        ("EXPLAIN ANALYZE TABLE a", "EXPLAIN, a statement other than SELECT"),
+        ("COMMIT", "COMMIT, a statement other than SELECT"),
         ("WITH d AS (DELETE FROM a) TABLE b", "data-modifying"),
         ("TABLE a FOR UPDATE", "FOR UPDATE"),
         ("SELECT FROM b WHERE k IN (SELECT k FROM a FOR KEY SHARE)", "FOR UPDATE"),
