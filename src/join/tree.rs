@@ -22,6 +22,25 @@ pub struct Block {
     pub attachment: Option<Attachment>,
 }
 
+impl Block {
+    /// A column of `input` that the equalities make equal to this one.
+    pub fn equal_column(&self, column: Column, input: usize) -> Option<Column> {
+        let class_of = self.class_of_each_column();
+        let class = class_of.get(&column)?;
+        class_of.keys().copied().find(|other| other.input == input && class_of[other] == *class)
+    }
+
+    /// A class of equal columns is named by one of them.
+    fn class_of_each_column(&self) -> BTreeMap<Column, Column> {
+        let mut class_of = BTreeMap::from_iter(self.equalities.as_flattened().iter().map(|&column| (column, column)));
+        for [a, b] in &self.equalities {
+            let (kept, merged) = (class_of[a], class_of[b]);
+            class_of.values_mut().filter(|class| **class == merged).for_each(|class| *class = kept);
+        }
+        class_of
+    }
+}
+
 /// The preserved input of an outer join, and then the input of the nullable block that its condition names.
 pub type Attachment = [End; 2];
 
@@ -111,13 +130,9 @@ impl Tree {
         Ok(())
     }
 
-    /// Each input with its classes, which are named by one of their columns.
+    /// Each input with its classes.
     fn classes(&mut self, block: &Block) -> Vec<(usize, Classes)> {
-        let mut class_of = BTreeMap::from_iter(block.equalities.as_flattened().iter().map(|&column| (column, column)));
-        for [a, b] in &block.equalities {
-            let (kept, merged) = (class_of[a], class_of[b]);
-            class_of.values_mut().filter(|class| **class == merged).for_each(|class| *class = kept);
-        }
+        let class_of = block.class_of_each_column();
         Vec::from_iter(block.inputs.iter().map(|&input| {
             let mut classes = Classes::new();
             for (column, &class) in class_of.iter().filter(|(column, _)| column.input == input) {

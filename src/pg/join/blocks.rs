@@ -110,13 +110,16 @@ impl Analysis<'_> {
                 }
                 if inputs.iter().all(|input| preserved.contains(input)) {
                     guards.push(condition);
+                    named.extend(inputs);
                 } else {
                     let Equality(mut pair) = Equality::of(condition, self)?;
                     pair.sort_by_key(|(input, _)| nullable.contains(input));
-                    pairs.push(pair.map(|(_, key)| key));
+                    pairs.push(pair);
                 }
-                named.extend(inputs);
             }
+            self.move_keys_to_one_input(&mut pairs, block, &named);
+            named.extend(pairs.as_flattened().iter().map(|&(input, _)| input));
+            let mut pairs = Vec::from_iter(pairs.into_iter().map(|pair| pair.map(|(_, key)| key)));
 
             let only_input = |side: &[usize], block: usize| {
                 let mut named = named.iter().copied().filter(|input| side.contains(input));
@@ -144,6 +147,26 @@ impl Analysis<'_> {
             };
             self.blocks[nullable_block].attachment = Some([end(parent, 0), end(child, 1)]);
             Ok(())
+        }
+    }
+
+    /// Puts equal keys of one preserved input in place of those of several, if there is one that has them all.
+    ///
+    /// `USING` takes each column from the first input that has it, as in `a JOIN b USING (x) LEFT JOIN c USING (x, y)`.
+    fn move_keys_to_one_input(&self, pairs: &mut Vec<[(usize, *mut Node); 2]>, block: usize, guarded: &[usize]) {
+        let move_to = |target: usize| {
+            let moved = pairs.iter().map(|&[(input, key), nullable]| {
+                if input == target {
+                    return Some([(input, key), nullable]);
+                }
+                let column = self.blocks[block].equal_column(self.find_key_column(input, key)?, target)?;
+                Some([(target, self.inputs[target].keys[column.index]), nullable])
+            });
+            moved.collect::<Option<Vec<_>>>()
+        };
+        let targets = pairs.iter().map(|&[(input, _), _]| input).chain(guarded.first().copied());
+        if let Some(moved) = targets.filter(|target| guarded.iter().all(|input| input == target)).find_map(move_to) {
+            *pairs = moved;
         }
     }
 

@@ -83,14 +83,17 @@ impl<'a> Analysis<'a> {
 
     /// Makes the expression one of the input's keys, unless it is already.
     pub fn key_column(&mut self, input: usize, expression: *mut Node) -> Column {
-        let keys = &mut self.inputs[input].keys;
-        // SAFETY: both are expressions.
-        let index = keys.iter().position(|&key| unsafe { pg_sys::equal(key.cast(), expression.cast()) });
-        let index = index.unwrap_or_else(|| {
+        self.find_key_column(input, expression).unwrap_or_else(|| {
+            let keys = &mut self.inputs[input].keys;
             keys.push(expression);
-            keys.len() - 1
-        });
-        Column { input, index }
+            Column { input, index: keys.len() - 1 }
+        })
+    }
+
+    pub fn find_key_column(&self, input: usize, expression: *mut Node) -> Option<Column> {
+        // SAFETY: both are expressions.
+        let is_same = |&key: &*mut Node| unsafe { pg_sys::equal(key.cast(), expression.cast()) };
+        self.inputs[input].keys.iter().position(is_same).map(|index| Column { input, index })
     }
 
     /// Refuses because of these inputs. If two of them came out of one subquery, closing it may help.

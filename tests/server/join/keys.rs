@@ -1,6 +1,6 @@
 //! Keys match just when `=` says so.
 
-use super::{assert_exact, assert_refused};
+use super::{assert_exact, assert_refused, with_tables};
 use crate::database;
 
 const NUMBERS: &str = "'0', '1', '1', '2', '-7', '16777217', NULL";
@@ -84,5 +84,17 @@ fn an_equality_that_keys_do_not_follow_is_refused() {
         &mut db,
         "SELECT FROM (SELECT (n, n) r FROM t) a JOIN (SELECT (n, n) r FROM t) b USING (r)",
         "a.r = b.r",
+    );
+}
+
+#[test]
+fn an_outer_join_takes_equal_keys_from_one_input() {
+    assert_exact(
+        &mut with_tables(),
+        &[
+            "SELECT FROM a JOIN b USING (k) LEFT JOIN (SELECT k, x AS w FROM c) c USING (k, w)",
+            "SELECT FROM a JOIN b USING (k) LEFT JOIN c ON c.k = a.k AND b.w > 2",
+            "SELECT FROM c RIGHT JOIN (a JOIN a d USING (k) JOIN b ON b.k = d.k) ON c.k = a.k AND c.x = b.w WHERE c.i IS NULL",
+        ],
     );
 }
