@@ -87,8 +87,9 @@ unsafe extern "C-unwind" fn plan_path(
                     columns = pg_sys::lappend(columns, column.cast());
                 }
                 (*scan).custom_exprs = pg_sys::lappend((*scan).custom_exprs, expressions.cast());
-                (*scan).custom_private =
-                    oids.iter().fold((*scan).custom_private, |all, &oid| pg_sys::lappend_oid(all, oid));
+                // Citus reads the first item of any custom scan's private list as a node, so it cannot be a bare OID.
+                let oids = oids.iter().fold(ptr::null_mut(), |all, &oid| pg_sys::lappend_oid(all, oid));
+                (*scan).custom_private = pg_sys::lappend((*scan).custom_private, oids.cast());
             }
             (*scan).custom_scan_tlist = columns;
             scan.cast()
@@ -113,7 +114,7 @@ pub unsafe fn transition_function(root: *mut pg_sys::PlannerInfo, aggregate: &pg
 pub unsafe fn outputs(scan: *const CustomScan) -> impl Iterator<Item = Output> {
     // SAFETY: `plan_path` made both lists.
     unsafe {
-        let mut oids = list::oids((*scan).custom_private);
+        let mut oids = list::pointers::<List>((*scan).custom_private).flat_map(|oids| list::oids(oids));
         list::pointers::<Node>((*scan).custom_exprs).map_while(move |expressions| {
             let (transition, collation) = (oids.next()?, oids.next()?);
             if transition == NOT_AN_AGGREGATE {
