@@ -51,6 +51,8 @@ pub enum Failure {
     NondeterministicCollation,
     #[error("cannot tell the field types of a record that is null or absent")]
     UnknownFields,
+    #[error("cannot tell whether a row with a null field counts, because its fields have no names")]
+    NamelessFields,
     #[error("function is for the use of ams aggregates only")]
     NotInAggregate,
     #[error("a function that returns a table was called where only one value is accepted")]
@@ -103,7 +105,7 @@ impl Failure {
             | Self::NotInAggregate
             | Self::Unestimable { .. }
             | Self::SetNotAccepted => ERRCODE_FEATURE_NOT_SUPPORTED,
-            Self::UnknownFields => ERRCODE_INDETERMINATE_DATATYPE,
+            Self::UnknownFields | Self::NamelessFields => ERRCODE_INDETERMINATE_DATATYPE,
             Self::TooLarge(_) => ERRCODE_PROGRAM_LIMIT_EXCEEDED,
             Self::OutOfMemory(_) => ERRCODE_OUT_OF_MEMORY,
         }
@@ -126,6 +128,7 @@ impl Failure {
             Self::NondeterministicCollation => "Normalize the key and cast it, as in lower(key)::text COLLATE \"C\".",
             Self::UnknownFields => "Cast the record to a named composite type.",
             Self::JoinWidthOutOfRange(_) => "Leave it out to have it follow work_mem.",
+            Self::NamelessFields => "Filter such rows out, or cast the key to a named composite type to count them.",
             Self::SetNotAccepted => "Call it in FROM.",
             Self::NotInAggregate => "Use ams_agg, ams_skim_agg or sum.",
             Self::TooLarge(_) | Self::OutOfMemory(_) => "Use a smaller width or depth.",

@@ -14,7 +14,7 @@ use self::row::{RowReader, RowType};
 pub use self::scalar::Scalar;
 use super::datum::array::Array;
 use super::datum::storage::Storage;
-use super::error::Result;
+use super::error::{Failure, Result};
 use super::memory::{Context, check_interrupts};
 use crate::sketch::key::Chain;
 use crate::sketch::{Buffer, key_type};
@@ -82,6 +82,7 @@ impl<'memory> KeyReader<'memory> {
             match &mut self.reader {
                 Reader::Scalar(scalar, key_type) => return Ok(Some(Key { key: scalar.key(datum), key_type })),
                 Reader::Row(row) => match row.key(datum, &mut self.progress)? {
+                    (_, true) if row.is_nameless() => return Err(Failure::NamelessFields),
                     (_, true) => return Ok(None),
                     (key, false) => key,
                 },

@@ -87,6 +87,11 @@ impl<'memory> RowReader<'memory> {
         self.layout.as_mut().ok_or(Failure::UnknownFields)
     }
 
+    /// Whether the last row's fields had no names, as when Citus has fetched it from a worker.
+    pub fn is_nameless(&self) -> bool {
+        self.layout.as_ref().is_some_and(|layout| layout.is_nameless)
+    }
+
     pub fn row_type(&self) -> Option<RowType> {
         self.layout.as_ref().map(|layout| layout.row_type)
     }
@@ -147,6 +152,8 @@ struct Layout<'memory> {
     description: pg_sys::TupleDesc,
     /// Null fields equal each other in a composite value, but not in what a row constructor makes.
     nulls_match: bool,
+    /// With no names it could be either, so a null field is an error.
+    is_nameless: bool,
     /// The columns that have not been dropped, by number.
     fields: Buffer<(usize, Reader<'memory>), Context<'memory>>,
     values: Buffer<Datum, Context<'memory>>,
@@ -167,13 +174,14 @@ impl<'memory> Layout<'memory> {
         };
         let (fields, values, nulls) = (Buffer::new_in(context), Buffer::new_in(context), Buffer::new_in(context));
         let nulls_match = type_oid != pg_sys::RECORDOID;
-        let mut layout = Self { row_type, version, description, nulls_match, fields, values, nulls };
+        let mut layout = Self { row_type, version, description, nulls_match, is_nameless: true, fields, values, nulls };
 
         // SAFETY: the copy is live, and this wrapper does not free it.
         for (number, column) in unsafe { PgTupleDesc::from_pg_unchecked(description) }.iter().enumerate() {
             layout.values.push(Datum::null());
             layout.nulls.push(true);
-            layout.nulls_match |= !has_constructor_name(column, number);
+            layout.is_nameless &= column.attname.data[0] == 0;
+            layout.nulls_match |= !layout.is_nameless && !has_constructor_name(column, number);
             if !column.attisdropped {
                 layout.fields.push((number, Reader::new(column.atttypid, column.attcollation, context)?));
             }
