@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod backup;
+mod citus;
 mod docs;
 mod drivers;
 mod errors;

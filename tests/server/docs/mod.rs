@@ -22,6 +22,7 @@ const TRIGGERS: &str = "A sketch that follows its table";
 
 fn recipes() -> Vec<Section> {
     let pages = fs::read_dir(project_path(COOKBOOK)).unwrap().map(|page| page.unwrap().file_name());
+    let pages = pages.filter(|page| page != "citus.md");
     pages.flat_map(|page| sections(&format!("{COOKBOOK}/{}", page.display()))).collect()
 }
 
