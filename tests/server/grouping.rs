@@ -101,7 +101,13 @@ fn the_planner_reads_the_shape_from_constants_and_modifiers() {
         let plan = db.text(&format!("EXPLAIN SELECT {call} FROM t GROUP BY g"));
         assert_eq!(plan.contains("Planned Partitions"), expects_to_spill, "{call}\n{plan}");
     }
-    // Groups of a few rows are not expected to fill their states.
-    db.run("CREATE TABLE small AS SELECT g FROM t LIMIT 500; ANALYZE small");
-    assert!(!db.text("EXPLAIN SELECT ams_agg(g) FROM small GROUP BY g").contains("Planned Partitions"));
+    // Groups of a few rows are not expected to fill their states. PostgreSQL 18 rounds a state's size up to a power of
+    // two, so this takes a number of groups that tells the two apart on every version.
+    for (rows, expects_to_spill) in [(250, false), (150_000, true)] {
+        db.run(&format!(
+            "CREATE TABLE t{rows} AS SELECT i % 50 AS g FROM generate_series(1, {rows}) i; ANALYZE t{rows}"
+        ));
+        let plan = db.text(&format!("EXPLAIN SELECT ams_agg(g) FROM t{rows} GROUP BY g"));
+        assert_eq!(plan.contains("Planned Partitions"), expects_to_spill, "{plan}");
+    }
 }
