@@ -4,6 +4,7 @@ use harness::{Server, Session};
 
 use crate::docs::page::sections;
 
+pub const PAGE: &str = "docs/cookbook/citus.md";
 const NODE: &str = "Custom Scan (SketchScan)";
 const PUSH_DOWN: &str = "citus.allow_aggregate_worker_combine_on_internal_types";
 
@@ -106,7 +107,7 @@ fn the_recipes_move_only_sketches_and_give_the_bytes_of_a_single_server() {
     if has_push_down(&mut db) {
         db.run(&format!("ALTER ROLE CURRENT_USER SET {PUSH_DOWN} = off"));
     }
-    for recipe in sections("docs/cookbook/citus.md") {
+    for recipe in sections(PAGE) {
         recipe.check(&db.psql(&format!("\\connect - analyst\n{}", recipe.sql())));
     }
 

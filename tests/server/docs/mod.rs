@@ -22,7 +22,6 @@ const TRIGGERS: &str = "A sketch that follows its table";
 
 fn recipes() -> Vec<Section> {
     let pages = fs::read_dir(project_path(COOKBOOK)).unwrap().map(|page| page.unwrap().file_name());
-    let pages = pages.filter(|page| page != "citus.md");
     pages.flat_map(|page| sections(&format!("{COOKBOOK}/{}", page.display()))).collect()
 }
 
@@ -65,7 +64,7 @@ fn no_other_page_has_sql() {
 fn the_recipes_that_need_nothing_more() {
     let mut recipes = recipes();
     recipes.retain(|recipe| ![PGVECTOR, SHARDS, TRIGGERS].contains(&&*recipe.title));
-    recipes.retain(|recipe| recipe.page != crate::timescaledb::PAGE);
+    recipes.retain(|recipe| ![crate::citus::PAGE, crate::timescaledb::PAGE].contains(&&*recipe.page));
     assert!(!recipes.is_empty());
     for recipe in recipes {
         recipe.run(&with_sample_data());
