@@ -1,5 +1,6 @@
 //! A connection whose helpers panic with the SQL and the server's message.
 
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use postgres::error::DbError;
@@ -22,9 +23,15 @@ fn succeed<T>(sql: &str, result: Result<T, postgres::Error>) -> T {
     }
 }
 
+fn config(server: &Server, database: &str) -> Config {
+    let mut config = Config::new();
+    config.host_path(server.home()).user("postgres").dbname(database);
+    config
+}
+
 impl<'a> Session<'a> {
     pub(crate) fn open(server: &'a Server, database: &str) -> Self {
-        let client = Config::new().host_path(server.home()).user("postgres").dbname(database).connect(NoTls).unwrap();
+        let client = config(server, database).connect(NoTls).unwrap();
         Self { client, server, database: database.into() }
     }
 
@@ -32,6 +39,14 @@ impl<'a> Session<'a> {
     #[must_use]
     pub fn another(&self) -> Self {
         self.server.connect(&self.database)
+    }
+
+    /// Connects afresh, and from then on hands over the server's notices.
+    pub fn reconnect_for_notices(&mut self) -> Receiver<DbError> {
+        let (sender, notices) = mpsc::channel();
+        let mut config = config(self.server, &self.database);
+        self.client = config.notice_callback(move |notice| sender.send(notice).unwrap()).connect(NoTls).unwrap();
+        notices
     }
 
     #[track_caller]

@@ -1,9 +1,5 @@
 //! What cannot be estimated is refused, by name.
 
-use std::sync::mpsc;
-
-use postgres::{Config, NoTls};
-
 use super::{assert_exact, assert_refused, size_of, with_tables};
 
 fn assert_all_refused(cases: &[(&str, &str)]) {
@@ -34,10 +30,7 @@ fn joins_that_are_not_trees_of_equalities() {
 fn a_join_that_is_run_instead_gives_a_notice() {
     let mut db = with_tables();
     db.run("CREATE VIEW pairs AS SELECT a.i, b.w FROM a JOIN b USING (k)");
-    let (sender, notices) = mpsc::channel();
-    let mut config = Config::new();
-    config.host_path(db.server.home()).user("postgres").dbname(&db.database);
-    db.client = config.notice_callback(move |notice| sender.send(notice).unwrap()).connect(NoTls).unwrap();
+    let notices = db.reconnect_for_notices();
 
     for (query, reason) in [
         ("TABLE pairs", None),
