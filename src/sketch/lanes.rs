@@ -1,7 +1,7 @@
-//! Vectors of 512 bits, in lanes of either length, and moving the lanes that some marks pick.
+//! Vectors of 512 bits, in lanes of 16, 32 or 64 bits, and moving the lanes that some marks pick.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u32x16, u64x8};
+use fearless_simd::{u8x64, u16x32, u32x16, u64x8};
 
 pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<S>> {
     const BITS: u32 = 512 / Self::LEN as u32;
@@ -9,8 +9,16 @@ pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<
     /// Each lane gets as much of the word as it holds.
     fn repeat(simd: S, word: u64) -> Self;
 
+    /// The `group`th eight lanes, each in the low end of a word whose upper half is that of `base`.
+    fn widen_group(self, simd: S, group: usize, base: u64) -> u64x8<S>;
+
     /// 0, 1, 2 and so on.
-    fn indices(simd: S) -> Self;
+    #[inline(always)]
+    fn indices(simd: S) -> Self {
+        let lane_bytes = Self::BITS as usize / 8;
+        let bytes = std::array::from_fn(|byte| if byte % lane_bytes == 0 { (byte / lane_bytes) as u8 } else { 0 });
+        Self::from_bytes(u8x64::load_array(simd, bytes))
+    }
 }
 
 impl<S: Simd> Lanes<S> for u64x8<S> {
@@ -20,8 +28,8 @@ impl<S: Simd> Lanes<S> for u64x8<S> {
     }
 
     #[inline(always)]
-    fn indices(simd: S) -> Self {
-        Self::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7])
+    fn widen_group(self, _: S, _: usize, _: u64) -> Self {
+        self
     }
 }
 
@@ -32,8 +40,22 @@ impl<S: Simd> Lanes<S> for u32x16<S> {
     }
 
     #[inline(always)]
-    fn indices(simd: S) -> Self {
-        Self::simd_from(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15])
+    fn widen_group(self, simd: S, group: usize, base: u64) -> u64x8<S> {
+        let (first, second) = self.interleave(Self::repeat(simd, base >> 32));
+        if group == 0 { first } else { second }.bitcast()
+    }
+}
+
+impl<S: Simd> Lanes<S> for u16x32<S> {
+    #[inline(always)]
+    fn repeat(simd: S, word: u64) -> Self {
+        Self::splat(simd, word as u16)
+    }
+
+    #[inline(always)]
+    fn widen_group(self, simd: S, group: usize, base: u64) -> u64x8<S> {
+        let (first, second) = self.widen();
+        if group < 2 { first } else { second }.widen_group(simd, group % 2, base)
     }
 }
 

@@ -2,10 +2,11 @@
 //!
 //! A bitmap marks the outliers, and their high parts are another column, which
 //! may have outliers of its own. That comes close to the entropy of sparse and
-//! heavy-tailed counts, and still decodes eight at a time with no branch.
+//! heavy-tailed counts, and still decodes in vectors with no branch.
 //!
 //! Integers are held as `u64`, in two's complement if the column is signed.
 
+mod bound;
 mod layout;
 mod read;
 mod unpack;

@@ -1,21 +1,16 @@
 //! Reading a column, safely whatever the bytes are.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x16, u64x8};
+use fearless_simd::{Level, dispatch, i16x32, u16x32, u32x16, u64x8};
 use fearless_simd_macros::simd;
 
 use super::Layout;
+use super::bound::{Bound, LaneWidth};
 use super::unpack::{BITMAP_SLACK, Packed, count_ones};
 use crate::sketch::host::scratch;
 use crate::sketch::lanes::Lanes;
 use crate::sketch::packing::{CUT_SHORT, Wire};
 use crate::sketch::{Buffer, Error, Host, Result};
-
-/// A longer field might straddle five bytes, which a narrow lane cannot take in.
-const MAX_NARROW_FIELD: u8 = 25;
-
-/// Added to integers in narrow lanes, so that they widen with no sign. They are smaller than this.
-const NARROW_BIAS: u64 = 1 << 31;
 
 /// Each column's outliers are decoded from those of the column below, so two buffers take turns.
 pub struct OutlierSpace<H: Host>([Buffer<u64, H>; 2]);
@@ -29,8 +24,9 @@ impl<H: Host> OutlierSpace<H> {
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     packed: Packed<'a>,
-    /// Whether its integers fit 32-bit lanes, as nearly all counts do. Those read half again as fast.
-    is_narrow: bool,
+    /// That of the outliers' addends too.
+    lanes: LaneWidth,
+    largest_magnitude: u64,
 }
 
 impl<'a> Column<'a> {
@@ -38,15 +34,15 @@ impl<'a> Column<'a> {
     #[inline]
     pub fn take<'i: 'a, H: Host>(input: &mut &'i [u8], len: usize, space: &'a mut OutlierSpace<H>) -> Result<Self> {
         let [own, spare] = &mut space.0;
-        Self::take_nested(input, len, 0, 0, own, spare)
+        Self::take_nested(input, len, 0, Bound::BEFORE_HEADERS, own, spare)
     }
 
-    /// The columns around this one make its integers up to `outer_bits` longer.
+    /// A nested column gets the lanes and the bound of the outermost.
     fn take_nested<'i: 'a, H: Host>(
         input: &mut &'i [u8],
         len: usize,
         nesting: u8,
-        outer_bits: u32,
+        outer_bound: Bound,
         own: &'a mut Buffer<u64, H>,
         spare: &mut Buffer<u64, H>,
     ) -> Result<Self> {
@@ -54,30 +50,80 @@ impl<'a> Column<'a> {
         if !layout.is_valid(nesting) {
             return Err(Error::Malformed("a column's header is out of range"));
         }
-        let bits = if layout.bits <= MAX_NARROW_FIELD { outer_bits + u32::from(layout.bits) + 1 } else { u64::BITS };
+        let bound = outer_bound.with(layout);
         let mut packed = Packed { layout, len, fields: input, bitmap: &[], outlier_addends: &[] };
         input.split_off(..layout.field_bytes(len)).ok_or(CUT_SHORT)?;
         if !layout.has_outliers {
-            return Ok(Self { packed, is_narrow: bits <= NARROW_BIAS.ilog2() });
+            return Ok(Self { packed, lanes: bound.lane_width(), largest_magnitude: bound.largest_magnitude });
         }
 
         packed.bitmap = input;
         let count = count_ones(input.split_off(..len.div_ceil(8)).ok_or(CUT_SHORT)?);
         input.get(..BITMAP_SLACK).ok_or(CUT_SHORT)?;
-        let highs = Column::take_nested(input, count, nesting + 1, bits, spare, own)?;
-        let vectors = count.div_ceil(if highs.is_narrow { 16 } else { 8 });
+        let highs = Column::take_nested(input, count, nesting + 1, bound, spare, own)?;
+        let vectors = (count * highs.lanes as usize).div_ceil(512);
         let outlier_addends = scratch(own, 8 * (vectors + 1));
-        dispatch!(Level::new(), simd => match highs.is_narrow {
-            true => read_outlier_addends::<_, u32x16<_>>(simd, &highs, layout, &mut outlier_addends[..8 * vectors]),
-            false => read_outlier_addends::<_, u64x8<_>>(simd, &highs, layout, &mut outlier_addends[..8 * vectors]),
+        let out = &mut outlier_addends[..8 * vectors];
+        dispatch!(Level::new(), simd => match highs.lanes {
+            LaneWidth::Bits16 => read_outlier_addends::<_, u16x32<_>>(simd, &highs, layout, out),
+            LaneWidth::Bits32 => read_outlier_addends::<_, u32x16<_>>(simd, &highs, layout, out),
+            LaneWidth::Bits64 => read_outlier_addends::<_, u64x8<_>>(simd, &highs, layout, out),
         });
         packed.outlier_addends = outlier_addends;
-        Ok(Self { packed, is_narrow: highs.is_narrow })
+        Ok(Self { packed, lanes: highs.lanes, largest_magnitude: highs.largest_magnitude })
+    }
+
+    /// If [`Self::zip_small`] can read it, a bound on its integers' magnitudes.
+    #[inline]
+    pub fn small_bound(&self) -> Option<i16> {
+        (self.lanes == LaneWidth::Bits16).then_some(self.largest_magnitude as i16)
+    }
+
+    /// Pairs each item with the next 32 integers from `start` on.
+    #[inline(always)]
+    pub fn zip_small<S: Simd, T>(
+        &self,
+        simd: S,
+        start: usize,
+        items: impl ExactSizeIterator<Item = T>,
+        mut visit: impl FnMut(T, i16x32<S>),
+    ) {
+        self.zip_lanes(
+            simd,
+            start,
+            items,
+            #[inline(always)]
+            |item, integers: u16x32<S>| visit(item, integers.bitcast()),
+        );
+    }
+
+    /// Pairs each item with the next vector of integers from `start` on, in the column's own lanes.
+    #[inline(always)]
+    fn zip_lanes<S: Simd, V: Lanes<S>, T>(
+        &self,
+        simd: S,
+        start: usize,
+        mut items: impl ExactSizeIterator<Item = T>,
+        mut visit: impl FnMut(T, V),
+    ) {
+        assert_eq!(self.lanes as u32, V::BITS);
+        let bias = V::repeat(simd, self.packed.layout.bias());
+        // SAFETY: `take` made the outliers' addends for these lanes. There is an item for each vector.
+        unsafe {
+            self.packed.unpack(
+                simd,
+                start,
+                items.len(),
+                0,
+                #[inline(always)]
+                |biased: V| visit(items.next().unwrap_unchecked(), biased - bias),
+            );
+        }
     }
 
     /// What [`Self::zip`] adds to every integer.
     pub fn bias(&self) -> u64 {
-        self.packed.layout.bias() + if self.is_narrow { NARROW_BIAS } else { 0 }
+        self.packed.layout.bias() + self.lanes.sign_offset()
     }
 
     /// Pairs each item with the next eight integers from `start` on, each plus the bias and plus `base`.
@@ -89,39 +135,46 @@ impl<'a> Column<'a> {
         simd: S,
         start: usize,
         base: u64,
+        items: impl ExactSizeIterator<Item = T>,
+        visit: impl FnMut(T, u64x8<S>),
+    ) {
+        match self.lanes {
+            LaneWidth::Bits16 => self.zip_widened::<S, u16x32<S>, T>(simd, start, base, items, visit),
+            LaneWidth::Bits32 => self.zip_widened::<S, u32x16<S>, T>(simd, start, base, items, visit),
+            LaneWidth::Bits64 => self.zip_widened::<S, u64x8<S>, T>(simd, start, base, items, visit),
+        }
+    }
+
+    #[inline(always)]
+    fn zip_widened<S: Simd, V: Lanes<S>, T>(
+        &self,
+        simd: S,
+        start: usize,
+        base: u64,
         mut items: impl ExactSizeIterator<Item = T>,
         mut visit: impl FnMut(T, u64x8<S>),
     ) {
-        let (len, high_halves) = (items.len(), u32x16::repeat(simd, base >> 32));
-        // SAFETY: `take` made the outliers' addends for these lanes.
-        // There is at least one item for each vector.
+        assert_eq!(self.lanes as u32, V::BITS);
+        // What fits a lane is added with the fields, and the rest as the lanes widen.
+        let (lane_base, groups) = (base | self.lanes.sign_offset(), V::LEN / 8);
+        // SAFETY: `take` made the outliers' addends for these lanes. There is at least one item for each vector.
         unsafe {
-            if self.is_narrow {
-                self.packed.unpack(
-                    simd,
-                    start,
-                    len.div_ceil(2),
-                    NARROW_BIAS,
-                    #[inline(always)]
-                    |low_halves: u32x16<S>| {
-                        let (first, second) = low_halves.interleave(high_halves);
-                        visit(items.next().unwrap_unchecked(), first.bitcast());
+            self.packed.unpack(
+                simd,
+                start,
+                items.len().div_ceil(groups),
+                lane_base,
+                #[inline(always)]
+                |integers: V| {
+                    visit(items.next().unwrap_unchecked(), integers.widen_group(simd, 0, base));
+                    for group in 1..groups {
                         match items.next() {
-                            Some(item) => visit(item, second.bitcast()),
+                            Some(item) => visit(item, integers.widen_group(simd, group, base)),
                             None => std::hint::cold_path(),
                         }
-                    },
-                );
-            } else {
-                self.packed.unpack(
-                    simd,
-                    start,
-                    len,
-                    base,
-                    #[inline(always)]
-                    |integers| visit(items.next().unwrap_unchecked(), integers),
-                );
-            }
+                    }
+                },
+            );
         }
     }
 }
@@ -129,28 +182,18 @@ impl<'a> Column<'a> {
 /// Turns high parts into what they add to the fields of the `outer` column.
 #[simd]
 fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: Layout, out: &mut [u64]) {
-    assert_eq!(highs.is_narrow, V::BITS == u32::BITS);
-    let [bias, one, signed] =
-        [V::repeat(simd, highs.packed.layout.bias()), V::repeat(simd, 1), V::repeat(simd, outer.signed.into())];
-    let mut places = bytemuck::cast_slice_mut(out).chunks_exact_mut(V::LEN);
-    // SAFETY: `take` made the addends of the column's own outliers for these lanes.
-    unsafe {
-        highs.packed.unpack(
-            simd,
-            0,
-            places.len(),
-            0,
-            #[inline(always)]
-            |biased: V| {
-                // A high part is never zero, so the positive ones were stored less one.
-                let stored = biased - bias;
-                let high = stored + one - ((stored >> (V::BITS - 1)) & signed);
-                if let Some(place) = places.next() {
-                    (high << u32::from(outer.bits)).store_slice(place);
-                }
-            },
-        );
-    }
+    let [one, signed] = [V::repeat(simd, 1), V::repeat(simd, outer.signed.into())];
+    highs.zip_lanes(
+        simd,
+        0,
+        bytemuck::cast_slice_mut(out).chunks_exact_mut(V::LEN),
+        #[inline(always)]
+        |place, stored: V| {
+            // A high part is never zero, so the positive ones were stored less one.
+            let high = stored + one - ((stored >> (V::BITS - 1)) & signed);
+            (high << u32::from(outer.bits)).store_slice(place);
+        },
+    );
 }
 
 /// Turns a column of gaps back into ascending integers. `out` is rounded up to whole groups.

@@ -7,8 +7,8 @@ use fearless_simd_macros::simd;
 use super::Layout;
 use crate::sketch::lanes::{LaneMover, Lanes};
 
-/// Marks are loaded four bytes at a time, from any byte of the bitmap.
-pub const BITMAP_SLACK: usize = size_of::<u32>() - 1;
+/// Marks are loaded eight bytes at a time, from any byte of the bitmap.
+pub const BITMAP_SLACK: usize = size_of::<u64>() - 1;
 
 #[derive(Clone, Copy)]
 pub struct Packed<'a> {
@@ -39,11 +39,13 @@ impl Packed<'_> {
         visit: impl FnMut(V),
     ) {
         // Every CPU shuffles cheaply within 16 bytes, so short fields use no more.
-        let is_short = V::LEN * usize::from(self.layout.bits) + 7 <= 128;
+        let bits = usize::from(self.layout.bits);
+        let is_short = V::LEN * bits + start * bits % 8 <= 128;
         // SAFETY: as the caller promises.
         unsafe {
             // A loop for each case, since a few more instructions would double its time.
             match (is_short, self.layout.has_outliers) {
+                (true, true) if bits == 0 => self.run::<S, V, 0, true>(simd, start, vectors, base, visit),
                 (true, true) => self.run::<S, V, 16, true>(simd, start, vectors, base, visit),
                 (true, false) => self.run::<S, V, 16, false>(simd, start, vectors, base, visit),
                 (false, true) => self.run::<S, V, 64, true>(simd, start, vectors, base, visit),
@@ -77,7 +79,8 @@ impl Packed<'_> {
             (first_bytes * V::repeat(simd, 0x0101_0101_0101_0101) + V::repeat(simd, 0x0706_0504_0302_0100)).to_bytes();
 
         let (mover, outlier_addends) = (LaneMover::new(simd), bytemuck::cast_slice(self.outlier_addends));
-        let (mut marks_at, mut passed) = (start / 8, if OUTLIERS { self.outliers_before(start) } else { 0 });
+        let (mut next_marks, mut passed) =
+            (self.bitmap.as_ptr().wrapping_add(start / 8), if OUTLIERS { self.outliers_before(start) } else { 0 });
 
         // Windows that would reach past the end of the sketch come from a padded copy.
         let mut fields = &self.fields[start * bits / 8..];
@@ -88,6 +91,7 @@ impl Packed<'_> {
                 // SAFETY: `fields` holds that many whole windows.
                 let window = unsafe { fields.get_unchecked(index * step..index * step + WINDOW) };
                 let words = match WINDOW {
+                    0 => u8x64::splat(simd, 0),
                     16 => u8x64::block_splat(u8x16::from_slice(simd, window)).swizzle_dyn_within_blocks(lane_bytes),
                     _ => u8x64::from_slice(simd, window).swizzle_dyn(lane_bytes),
                 };
@@ -96,7 +100,7 @@ impl Packed<'_> {
                     // SAFETY: by the assertions this load starts within the bitmap and ends within its slack.
                     // Only marks in the bitmap were passed.
                     let (marks, next_addends) = unsafe {
-                        let marks = self.bitmap.as_ptr().add(marks_at).cast::<u32>().read_unaligned();
+                        let marks = next_marks.cast::<u64>().read_unaligned();
                         (
                             marks >> (start % 8) & ((1 << V::LEN) - 1),
                             outlier_addends.get_unchecked(passed..passed + V::LEN),
@@ -104,7 +108,7 @@ impl Packed<'_> {
                     };
                     integers += mover.expand(V::from_slice(simd, next_addends), marks);
                     passed += marks.count_ones() as usize;
-                    marks_at += V::LEN / 8;
+                    next_marks = next_marks.wrapping_add(V::LEN / 8);
                 }
                 visit(integers);
             }
