@@ -105,8 +105,8 @@ pub unsafe fn free<T>(chunk: *mut T) {
 ///
 /// Vector loads are up to twice as fast within a cache line. Bytes are never padded, so they can become a datum.
 fn padded_alignment(layout: Layout) -> Option<usize> {
-    let is_long_run_of_words = layout.align() >= PALLOC_ALIGNMENT && layout.size() >= LARGEST_SMALL_CHUNK;
-    let alignment = if is_long_run_of_words { layout.align().max(CACHE_LINE) } else { layout.align() };
+    let is_long_run_of_numbers = layout.align() > 1 && layout.size() >= LARGEST_SMALL_CHUNK;
+    let alignment = if is_long_run_of_numbers { layout.align().max(CACHE_LINE) } else { layout.align() };
     (alignment > PALLOC_ALIGNMENT).then_some(alignment)
 }
 

@@ -9,6 +9,7 @@ use fearless_simd_macros::simd;
 use super::hash::{Hasher, Placement};
 use super::host::{scratch, zeroed};
 use super::packing::Numbers;
+use super::packing::small::SmallNumbers;
 use super::{Buffer, Config, Entry, Host, Shape};
 
 /// Counters to change.
@@ -54,6 +55,11 @@ impl<H: Host> Counters<H> {
     /// Adds `factor` times the counters of a sketch in the same config.
     pub fn add_counters(&mut self, other: &CounterView, factor: f64) {
         dispatch!(Level::new(), simd => add_scaled(simd, &mut self.cells, &other.cells, factor));
+        self.add_totals(other, factor);
+    }
+
+    /// The same, but leaves the cells to the caller.
+    pub fn add_totals(&mut self, other: &CounterView, factor: f64) {
         self.total += factor * other.total;
         self.rounding += factor.abs() * other.rounding;
         self.cells.allocator().check_interrupts();
@@ -104,10 +110,22 @@ pub(super) struct CounterView<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Cells<'a> {
     Plain(&'a [f64]),
+    /// The same cells in two forms.
+    PlainAndSmall(&'a [f64], SmallNumbers<'a>),
     Packed(Numbers<'a>),
 }
 
 impl Cells<'_> {
+    /// The cells as small integers, if they are at hand so.
+    #[inline]
+    pub fn small(&self) -> Option<SmallNumbers<'_>> {
+        match self {
+            Self::Plain(_) => None,
+            Self::PlainAndSmall(_, small) => Some(*small),
+            Self::Packed(numbers) => numbers.small(),
+        }
+    }
+
     /// Pairs each item with the next eight cells from `start` on. Packed cells never touch memory unpacked.
     #[inline(always)]
     pub fn zip<S: Simd, T>(
@@ -119,7 +137,7 @@ impl Cells<'_> {
     ) {
         match self {
             Self::Packed(numbers) => numbers.zip(simd, start, items, visit),
-            Self::Plain(cells) => {
+            Self::Plain(cells) | Self::PlainAndSmall(cells, _) => {
                 for (item, group) in items.zip(cells[start..].as_chunks().0) {
                     visit(item, f64x8::load_array_ref(simd, group));
                 }
@@ -139,7 +157,7 @@ impl Cells<'_> {
 
     pub fn copy_to(&self, start: usize, out: &mut [f64]) {
         match self {
-            Self::Plain(cells) => out.copy_from_slice(&cells[start..][..out.len()]),
+            Self::Plain(cells) | Self::PlainAndSmall(cells, _) => out.copy_from_slice(&cells[start..][..out.len()]),
             Self::Packed(numbers) => numbers.read(start, out),
         }
     }
@@ -148,7 +166,7 @@ impl Cells<'_> {
     #[inline]
     pub fn slice<'s, H: Host>(&'s self, range: Range<usize>, space: &'s mut Buffer<f64, H>) -> &'s [f64] {
         match self {
-            Self::Plain(cells) => &cells[range],
+            Self::Plain(cells) | Self::PlainAndSmall(cells, _) => &cells[range],
             Self::Packed(numbers) => {
                 let out = scratch(space, range.len());
                 numbers.read(range.start, out);

@@ -48,6 +48,7 @@ mod packing;
 mod scale;
 mod shape;
 pub mod sizing;
+mod unpacked;
 mod view;
 mod window;
 
@@ -60,5 +61,6 @@ pub use host::{Buffer, Heap, Host, append_zeros, collect, zeroed};
 pub use kept::{Entry, Kept};
 pub use scale::Scale;
 pub use shape::Shape;
+pub use unpacked::Unpacked;
 pub use view::{Sketch, View};
 pub use window::Window;

@@ -6,6 +6,7 @@ use super::config::OwnedConfig;
 use super::counters::{CounterView, Counters};
 use super::error::finite_result;
 use super::kept::KeptBuffers;
+use super::packing::small::SmallNumbers;
 use super::scale::divides_by_ten;
 use super::{Config, Host, Kept, Result, Scale};
 
@@ -41,6 +42,11 @@ impl View<'_> {
     pub fn rounding(&self) -> f64 {
         self.counters.map_or(0.0, |counters| counters.rounding)
     }
+
+    #[inline]
+    pub(super) fn small_counters(&self) -> Option<SmallNumbers<'_>> {
+        self.counters.as_ref()?.cells.small()
+    }
 }
 
 /// A sketch in the host's memory, with its counters unpacked.
@@ -50,7 +56,6 @@ pub struct Sketch<H: Host> {
     pub(super) scale: Scale,
     pub(super) kept: KeptBuffers<H>,
     pub(super) counters: Option<Counters<H>>,
-    counter_norm: OnceCell<f64>,
 }
 
 impl<H: Host> Sketch<H> {
@@ -62,7 +67,7 @@ impl<H: Host> Sketch<H> {
         kept: KeptBuffers<H>,
         counters: Option<Counters<H>>,
     ) -> Self {
-        Self { config, skimmed, scale, kept, counters, counter_norm: OnceCell::new() }
+        Self { config, skimmed, scale, kept, counters }
     }
 
     /// The sketch of no rows.
@@ -101,7 +106,7 @@ impl<H: Host> Sketch<H> {
             scale: self.scale,
             kept: self.kept.all(),
             counters: self.counters.as_ref().map(Counters::view),
-            counter_norm: Some(&self.counter_norm),
+            counter_norm: None,
         }
     }
 }

@@ -14,6 +14,7 @@ mod join;
 mod keys;
 mod rounding;
 mod skim;
+mod small_counters;
 mod statistics;
 mod strategies;
 mod window;

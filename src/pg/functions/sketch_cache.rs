@@ -7,13 +7,10 @@ use crate::pg::datum::varlena::Varlena;
 use crate::pg::error::Result;
 use crate::pg::memory::Context;
 use crate::sketch::format::{self, Decoder};
-use crate::sketch::{Buffer, Entry, Sketch, View, append_zeros};
+use crate::sketch::{Buffer, Unpacked, View, append_zeros};
 
 /// The most sketches that are held, and the most others that are remembered. Both lists are searched in full.
 const CAPACITY: usize = 64;
-
-/// An unpacked sketch's own fields, its hash functions and the allocator's headers.
-const OVERHEAD_BYTES: usize = 2048;
 
 /// Tells most values apart in constant time. An address would not do, as memory is reused.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +45,7 @@ struct Held<'site> {
     identity: Identity,
     /// The bytes that it came from, where its identity is not proof enough.
     source: Option<Buffer<u8, Context<'site>>>,
-    sketch: Sketch<Context<'site>>,
+    sketch: Unpacked<Context<'site>>,
     size: usize,
     last_call: u64,
 }
@@ -143,7 +140,7 @@ impl<'site> SketchCache<'site> {
         let Some(seen_at) = self.sightings.note(identity.tag(), self.calls) else { return Ok(packed) };
 
         let compares_bytes = !self.is_constant && matches!(identity, Identity::Inline { .. });
-        let size = unpacked_size(&packed) + if compares_bytes { bytes.len() } else { 0 };
+        let size = Unpacked::<Context>::bytes_for(&packed) + if compares_bytes { bytes.len() } else { 0 };
         // SAFETY: it only reads a setting, and a backend has one thread.
         let room = (1024 * unsafe { pg_sys::work_mem } as usize).saturating_sub(size);
         while self.held.len() == CAPACITY || self.held.iter().map(|held| held.size).sum::<usize>() > room {
@@ -159,16 +156,11 @@ impl<'site> SketchCache<'site> {
             append_zeros(&mut source, bytes.len()).copy_from_slice(bytes);
             source
         });
-        let sketch = Sketch::copy_of(&packed, self.context);
+        let sketch = Unpacked::copy_of(&packed, self.context);
         // Running out of memory between the two pushes would leave the lists out of step.
         self.tags.reserve(1);
         self.held.push(Held { identity, source, sketch, size, last_call: self.calls });
         self.tags.push(identity.tag());
         Ok(self.held[self.held.len() - 1].sketch.view())
     }
-}
-
-fn unpacked_size(sketch: &View) -> usize {
-    let cells = if sketch.is_exact() { 0 } else { sketch.config.shape().cells() };
-    OVERHEAD_BYTES + cells * size_of::<f64>() + sketch.kept.len() * size_of::<Entry>()
 }

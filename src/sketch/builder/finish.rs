@@ -16,7 +16,7 @@ impl<H: Host> Builder<H> {
 
     /// The same, without copying the counters.
     pub fn into_sketch(mut self) -> Sketch<H> {
-        self.finish_with(self.host(), |builder| Some(Box::into_inner(builder.overflow.take()?).spill.counters))
+        self.finish_with(self.host(), |builder| Some(Box::into_inner(builder.overflow.take()?).spill.into_counters()))
     }
 
     #[inline]
@@ -69,8 +69,8 @@ impl<H: Host> Builder<H> {
         [collect(self.kept.entries().chain(late), host), collect(partial.flat_map(|keys| keys.held.entries()), host)]
     }
 
-    fn copy_of_counters<O: Host>(&self, host: O) -> Option<Counters<O>> {
-        Some(Counters::copy_of(&self.overflow.as_ref()?.spill.counters.view(), self.config(), host))
+    fn copy_of_counters<O: Host>(&mut self, host: O) -> Option<Counters<O>> {
+        Some(Counters::copy_of(&self.overflow.as_mut()?.spill.counters().view(), self.config.get(), host))
     }
 }
 

@@ -1,7 +1,7 @@
 //! How much memory a builder can come to hold, for a planner that must decide how many fit at once.
 
 use super::late::SPILLED_KEYS_PER_BUCKET;
-use super::{Mode, partial, recovery};
+use super::{Mode, partial, recovery, small_sums};
 use crate::sketch::hash::{BATCH, Placed};
 use crate::sketch::{Entry, Shape};
 
@@ -23,8 +23,8 @@ impl Mode {
                 table_bytes(all) + table_bytes(late) + table_bytes(partial::capacity(shape)) + spilled
             }
         };
-        let recovery = if self == Self::Merge { recovery::bytes(shape) } else { 0 };
-        OVERHEAD_BYTES + counters + batches + keys + recovery
+        let merging = if self == Self::Merge { recovery::bytes(shape) + small_sums::bytes(shape) } else { 0 };
+        OVERHEAD_BYTES + counters + batches + keys + merging
     }
 
     /// The most that each row can add, on average, to a builder that is not yet full.

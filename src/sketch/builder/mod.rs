@@ -13,6 +13,7 @@ mod merge;
 mod overflow;
 mod partial;
 mod recovery;
+mod small_sums;
 mod spill;
 mod table;
 mod worker;

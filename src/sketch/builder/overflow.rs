@@ -46,7 +46,7 @@ impl<H: Host> Overflow<H> {
     }
 
     fn add_partial_rows(&mut self, rows: &mut Buffer<Entry, H>, skimmed: bool) {
-        let shape = self.spill.counters.shape();
+        let shape = self.spill.shape();
         if skimmed && !rows.is_empty() && shape.keeps_partial_keys() {
             let partial = self.partial.get_or_insert_with(|| PartialKeys::new(shape, *rows.allocator()));
             partial.take_heavy(rows, &mut self.spill);

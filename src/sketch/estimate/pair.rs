@@ -68,7 +68,17 @@ impl<'a> Pair<'a> {
         if self.product_is_known() {
             return None;
         }
-        let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
+        let shape = self.config.shape();
+        if let ([Some(x), Some(y)], [], []) =
+            (self.sides.map(View::small_counters), self.keys_to_hash(0), self.keys_to_hash(1))
+        {
+            let space = &mut spaces[1].small_cells;
+            return median(shape, |row| {
+                space.allocator().check_interrupts();
+                Some(x.dot(y, shape.row(row).start, shape.width(), space))
+            });
+        }
+        let [mut a, mut b] = self.hash_rows(spaces);
         median(shape, |row| {
             // Kept keys are multiplied only by counters. Their collisions with each other would add noise and nothing else.
             let y = b.counted.row(row);

@@ -4,17 +4,19 @@ use super::sums::CellsFrom;
 use crate::sketch::counters::{Cells, spill_into_row};
 use crate::sketch::hash::{Hasher, Placement};
 use crate::sketch::host::scratch;
+use crate::sketch::packing::small::Vector;
 use crate::sketch::{Buffer, Config, Entry, Host, Shape, View};
 
 /// The memory for reading one side of a pair.
 pub struct HashRowSpace<H: Host> {
     hasher: Option<Hasher<H>>,
     pub cells: Buffer<f64, H>,
+    pub small_cells: Buffer<Vector, H>,
 }
 
 impl<H: Host> HashRowSpace<H> {
     pub fn new(host: H) -> Self {
-        Self { hasher: None, cells: Buffer::new_in(host) }
+        Self { hasher: None, cells: Buffer::new_in(host), small_cells: Buffer::new_in(host) }
     }
 
     /// The sketch's counters, and the buckets that some of its kept keys hash to.

@@ -2,6 +2,7 @@
 
 pub mod column;
 pub mod numbers;
+pub mod small;
 mod wire;
 
 pub use numbers::Numbers;

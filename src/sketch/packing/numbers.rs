@@ -9,6 +9,7 @@ use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use super::column::{self, Column, OutlierSpace};
+use super::small::{Extent, Integers, SmallNumbers};
 use super::wire::Wire;
 use crate::sketch::{Buffer, Error, Host, Result};
 
@@ -17,6 +18,9 @@ const INTEGER_BITS: i16 = 50;
 
 /// The exponents of the largest magnitude for which no step below over- or underflows.
 const TOP_EXPONENTS: RangeInclusive<i16> = -900..=900;
+
+/// The units with which small integers multiply and add up exactly.
+const SMALL_UNITS: RangeInclusive<f64> = 1e-100..=1e100;
 
 /// Precedes a column of numbers: the power of two that they are multiples of, or none for raw floats.
 #[derive(Serialize, Deserialize)]
@@ -38,6 +42,12 @@ impl<'a> Numbers<'a> {
             return Err(Error::Malformed("a column's exponent is out of range"));
         }
         Ok(Self { column: Column::take(input, len, space)?, unit: exponent.map(power_of_two) })
+    }
+
+    #[inline]
+    pub fn small(&self) -> Option<SmallNumbers<'_>> {
+        let (unit, bound) = (self.unit.filter(|unit| SMALL_UNITS.contains(unit))?, self.column.small_bound()?);
+        Some(SmallNumbers { integers: Integers::Packed(&self.column), extent: Extent { unit, bound } })
     }
 
     /// Pairs each item with the next eight numbers from `start` on.
