@@ -4,6 +4,7 @@ mod deform;
 mod expression;
 mod lookahead;
 mod page;
+mod parallel;
 mod program;
 mod route;
 

@@ -8,6 +8,7 @@ use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanStat
 
 use super::MAX_ROWS;
 use super::lookahead::{Lookahead, PAGE_BYTES, prefetch};
+use super::parallel::lengthen_runs;
 use crate::pg::memory::Context;
 use crate::sketch::{Buffer, collect};
 
@@ -56,6 +57,7 @@ impl<'query> Page<'query> {
             (self.scan, self.first) = (scan, position.rs_cindex as usize);
             let numbers = &position.rs_vistuples[self.first..position.rs_ntuples as usize];
             position.rs_cindex = position.rs_ntuples - 1;
+            lengthen_runs(position);
             self.start = pg_sys::BufferGetPage(position.rs_cbuf).cast();
             // Waiting for memory is most of the work. So the next page is asked for too, a little with each
             // tuple: a CPU drops prefetches that come all at once.

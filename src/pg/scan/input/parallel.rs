@@ -1,0 +1,26 @@
+//! Letting each parallel worker take longer runs of a table's pages.
+//!
+//! A worker is a new process, so the kernel must map each shared buffer that it touches, and unmap it when it exits.
+//! Linux maps 64 kB around each fault. Where workers take turns every few pages, each maps many of the others' pages,
+//! and for a scan as fast as ours that is a tenth of the time. Long runs also make the next page easier to guess.
+
+use pgrx::pg_sys::HeapScanDescData;
+
+/// Longer runs gain nothing more.
+const LONGEST_RUN: u64 = 256;
+
+/// `PARALLEL_SEQSCAN_RAMPDOWN_CHUNKS`: PostgreSQL shortens the runs when fewer are left, so that workers end together.
+const RUNS_LEFT: u64 = 64;
+
+/// Sets how many pages this process takes when it next asks for some. Any number is correct, at any time.
+///
+/// # Safety
+/// The scan must have read a page.
+#[inline]
+pub unsafe fn lengthen_runs(scan: &HeapScanDescData) {
+    // SAFETY: a parallel scan has this private state, and any other has a null pointer.
+    if let Some(worker) = unsafe { scan.rs_parallelworkerdata.as_mut() } {
+        let pages_left = u64::from(scan.rs_nblocks).saturating_sub(worker.phsw_nallocated);
+        worker.phsw_chunk_size = worker.phsw_chunk_size.max((pages_left / RUNS_LEFT).min(LONGEST_RUN) as u32);
+    }
+}
