@@ -153,7 +153,7 @@ impl KeyColumns<'_, '_> {
     }
 }
 
-/// Takes the row and, as the sketch scan does, the rest of its page.
+/// Takes the row and, as the sketch scan does, the rest of its scan.
 unsafe extern "C-unwind" fn receive(slot: *mut TupleTableSlot, receiver: *mut DestReceiver) -> bool {
     // SAFETY: the executor passes our receiver, and the row that its plan has just returned.
     unsafe {

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! It fetches a row from that plan as any node would. If the row came from a sequential scan of a heap, it then takes
-//! the rest of that row's page as one batch. So snapshots, row security, partition pruning, predicate locks and
+//! the rest of that scan, a page at a time. So snapshots, row security, partition pruning, predicate locks and
 //! parallel workers all stay PostgreSQL's business.
 
 mod aggregate;

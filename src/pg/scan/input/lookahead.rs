@@ -2,7 +2,12 @@
 
 use pgrx::pg_sys::{self, HeapScanDescData};
 
-pub const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
+use super::page::PAGE_BYTES;
+
+pub const CACHE_LINE: usize = 64;
+
+/// Linux's default `fault_around_bytes`: how much memory one page fault maps.
+const MAPPED_AT_ONCE: usize = 1 << 16;
 
 /// Asking about a page that is not in shared buffers takes a system call, so after one there is a pause of so many pages.
 const PAUSE: usize = 256;
@@ -10,14 +15,28 @@ const PAUSE: usize = 256;
 #[derive(Default)]
 pub struct Lookahead {
     last_page: usize,
+    last_guess: usize,
     pause: usize,
 }
 
 impl Lookahead {
+    /// Asks for this page if it was not guessed, and for the next one's line pointers. Its rows are left to the caller.
+    ///
     /// # Safety
     /// The scan must be on this page.
     #[inline]
     pub unsafe fn next_page(&mut self, scan: &HeapScanDescData, page: *const u8) -> *const u8 {
+        // SAFETY: as the caller promises.
+        let next = unsafe { self.guess(scan, page) };
+        if std::mem::replace(&mut self.last_guess, next.addr()) != page.addr() {
+            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(page, offset));
+        }
+        (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next, offset));
+        next
+    }
+
+    #[inline]
+    unsafe fn guess(&mut self, scan: &HeapScanDescData, page: *const u8) -> *const u8 {
         // Pages that were read in order often lie in order.
         let is_in_order = page.addr() == std::mem::replace(&mut self.last_page, page.addr()) + PAGE_BYTES;
         self.pause = self.pause.saturating_sub(1);
@@ -32,7 +51,23 @@ impl Lookahead {
             }
             self.pause = PAUSE;
         }
+        if is_in_order {
+            map_early(page.wrapping_add(3 * PAGE_BYTES));
+        }
         page.wrapping_add(PAGE_BYTES)
+    }
+}
+
+/// A CPU drops a prefetch of memory that the process has yet to map, and a parallel worker starts with none mapped.
+/// So this reads a byte of each stretch of shared buffers a little before the scan gets there.
+#[inline]
+fn map_early(address: *const u8) {
+    // SAFETY: the two are set when the server starts. Shared buffers can always be read, and the byte is not used.
+    unsafe {
+        let offset = address.addr().wrapping_sub(pg_sys::BufferBlocks.addr());
+        if address.addr() % MAPPED_AT_ONCE < PAGE_BYTES && offset < pg_sys::NBuffers as usize * PAGE_BYTES {
+            address.read_volatile();
+        }
     }
 }
 

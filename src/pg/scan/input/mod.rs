@@ -1,5 +1,6 @@
-//! Reading the child plan in batches: the rest of a heap page where that is possible, and otherwise a row.
+//! Reading the child plan in batches: a heap page where that is possible, and otherwise a row.
 
+mod advance;
 mod deform;
 mod expression;
 mod lookahead;
@@ -20,7 +21,7 @@ use crate::pg::memory::Context;
 use crate::sketch::Buffer;
 
 /// `MaxHeapTuplesPerPage`: each takes a line pointer and a header, after the page's own header.
-pub const MAX_ROWS: usize = (pg_sys::BLCKSZ as usize - 24) / (4 + 24);
+pub const MAX_ROWS: usize = (page::PAGE_BYTES - page::HEADER_BYTES) / (4 + 24);
 
 /// A value for each row of a batch.
 pub type Column = [NullableDatum; MAX_ROWS];
@@ -90,7 +91,7 @@ impl<'query> Input<'query> {
         Ok(())
     }
 
-    /// Consumes a row, and the rest of its page if it is on one.
+    /// Consumes a row, and the rest of its table's if it is from a sequential scan of a heap.
     ///
     /// # Safety
     /// The child must have just returned the row.
@@ -101,15 +102,15 @@ impl<'query> Input<'query> {
     ) -> Result<()> {
         // SAFETY: as the caller promises.
         unsafe {
-            if self.reads_pages && self.consume_page(consume)? {
+            if self.reads_pages && self.consume_pages(consume)? {
                 return Ok(());
             }
             reset_row_memory(self.expressions).enter(|| consume(&mut self.row_program.run(Rows::Slot(slot), 1)))
         }
     }
 
-    /// Consumes the child's last row and those that follow it on its page. Returns false if it is not on a heap page.
-    unsafe fn consume_page(&mut self, consume: &mut impl FnMut(&mut Batch) -> Result<()>) -> Result<bool> {
+    /// Consumes the child's last row and those that follow it in its scan. Returns false if it is not on a heap page.
+    unsafe fn consume_pages(&mut self, consume: &mut impl FnMut(&mut Batch) -> Result<()>) -> Result<bool> {
         // SAFETY: the caller has just had a row from the child, and the route leads to where it came from.
         unsafe {
             let Some(scan) = self.route.find_heap_scan(self.child) else { return Ok(false) };
@@ -120,27 +121,46 @@ impl<'query> Input<'query> {
                     self.scans.len() - 1
                 });
             }
-            let Some(program) = &mut self.scans[self.current_scan].1 else { return Ok(false) };
+            if self.scans[self.current_scan].1.is_none() {
+                return Ok(false);
+            }
 
-            let len = self.page.take_rest(scan);
-            let (mut start, mut passed) = (0, 0);
+            // The scan has filtered and counted its current row already.
+            self.page.take_rest(scan);
+            self.consume_page(scan, 1, consume)?;
+            while self.route.measure(|| self.page.take_next()) {
+                self.consume_page(scan, 0, consume)?;
+            }
+            Ok(true)
+        }
+    }
+
+    unsafe fn consume_page(
+        &mut self,
+        scan: *mut pg_sys::ScanState,
+        already_passed: usize,
+        consume: &mut impl FnMut(&mut Batch) -> Result<()>,
+    ) -> Result<()> {
+        let program = self.scans[self.current_scan].1.as_mut().expect("the scan has a program");
+        let (len, mut start, mut passed) = (self.page.len(), 0, 0);
+        // SAFETY: the caller has taken the page from this scan, which is at the end of the route.
+        unsafe {
             while start < len {
                 // A value in a TOAST table can be far larger than any so far.
                 let count = if self.page.has_toast_pointers() { 1 } else { self.rows_in_a_batch.min(len - start) };
                 let memory = reset_row_memory(self.expressions);
                 passed += memory.enter(|| {
-                    // The page's first row has passed the scan's filter already.
-                    let mut batch =
-                        program.run(Rows::Page(self.page.rows(start..start + count)), usize::from(start == 0));
+                    let rows = Rows::Page(self.page.rows(start..start + count));
+                    let mut batch = program.run(rows, already_passed.saturating_sub(start));
                     consume(&mut batch).map(|()| batch.rows().len())
                 })?;
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);
                 start += count;
             }
-            self.route.count_rows(scan, passed - 1, len - passed);
-            self.batched_rows += len;
-            Ok(true)
+            self.route.count_rows(scan, passed - already_passed, len - passed);
         }
+        self.batched_rows += len;
+        Ok(())
     }
 }
 

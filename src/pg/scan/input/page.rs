@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanState, TupleTableSlot};
 
-use super::MAX_ROWS;
-use super::lookahead::{Lookahead, PAGE_BYTES, prefetch};
+use super::lookahead::{CACHE_LINE, Lookahead, prefetch};
 use super::parallel::lengthen_runs;
+use super::{MAX_ROWS, advance};
 use crate::pg::memory::Context;
 use crate::sketch::{Buffer, collect};
 
-const CACHE_LINE: usize = 64;
-const PAGE_HEADER_BYTES: usize = 24;
+pub const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
+pub const HEADER_BYTES: usize = 24;
 
 pub struct Page<'query> {
     scan: *mut ScanState,
@@ -21,10 +21,11 @@ pub struct Page<'query> {
     lookahead: Lookahead,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
+    len: usize,
     tuples: Buffer<HeapTupleHeader, Context<'query>>,
     /// The flags that any of them has.
     flags: u16,
-    /// The fewest columns that any of them has.
+    /// Each of them has at least so many columns.
     columns: usize,
     /// If any has a null: a bit for each of the first eight columns, set if none has one there.
     never_null: u8,
@@ -38,6 +39,7 @@ impl<'query> Page<'query> {
             start: std::ptr::null_mut(),
             lookahead: Lookahead::default(),
             first: 0,
+            len: 0,
             tuples,
             flags: 0,
             columns: 0,
@@ -45,42 +47,76 @@ impl<'query> Page<'query> {
         }
     }
 
-    /// Takes the scan's current row and all after it on the page, and counts them. The scan goes on from the next page.
+    /// Takes the scan's current row and all after it on the page. The scan goes on from the next page.
     ///
     /// # Safety
-    /// It must be a scan of a heap in page mode, and have just returned a row.
-    #[allow(clippy::useless_conversion, reason = "the scan's indexes are signed before PostgreSQL 18")]
-    pub unsafe fn take_rest(&mut self, scan: *mut ScanState) -> usize {
-        // SAFETY: as the caller promises. The visible tuples' line pointers cannot change under a pin.
+    /// It must be a forward scan of a whole heap, in page mode, and have just returned a row.
+    pub unsafe fn take_rest(&mut self, scan: *mut ScanState) {
+        self.scan = scan;
+        // SAFETY: as the caller promises.
+        unsafe { self.take_from((*self.position()).rs_cindex as usize) }
+    }
+
+    /// Moves the same scan on, and takes all of that page. Returns false if there is none.
+    ///
+    /// # Safety
+    /// The scan must not have moved since the last page was taken, and no row of that page may be in use.
+    pub unsafe fn take_next(&mut self) -> bool {
+        // SAFETY: as the caller promises.
         unsafe {
-            let position = &mut *(*scan).ss_currentScanDesc.cast::<HeapScanDescData>();
-            (self.scan, self.first) = (scan, position.rs_cindex as usize);
-            let numbers = &position.rs_vistuples[self.first..position.rs_ntuples as usize];
-            position.rs_cindex = position.rs_ntuples - 1;
+            // Otherwise the slot would keep its page pinned, and so keep vacuum from it.
+            let slot = (*self.scan).ss_ScanTupleSlot;
+            (*(*slot).tts_ops).clear.expect("a slot can be cleared")(slot);
+            let has_moved = advance::to_next_page(&mut *self.position());
+            if has_moved {
+                self.take_from(0);
+            }
+            has_moved
+        }
+    }
+
+    unsafe fn position(&self) -> *mut HeapScanDescData {
+        // SAFETY: the caller has given it a scan.
+        unsafe { (*self.scan).ss_currentScanDesc.cast() }
+    }
+
+    unsafe fn take_from(&mut self, first: usize) {
+        // SAFETY: the caller's scan is on a page. The visible tuples' line pointers cannot change under a pin.
+        unsafe {
+            let position = &mut *self.position();
+            let numbers = &position.rs_vistuples[first..position.rs_ntuples as usize];
+            // The scan goes on from the index after this one, in the same wrapping arithmetic.
+            position.rs_cindex = position.rs_ntuples.wrapping_sub(1);
             lengthen_runs(position);
-            self.start = pg_sys::BufferGetPage(position.rs_cbuf).cast();
+            (self.first, self.len, self.start) = (first, numbers.len(), pg_sys::BufferGetPage(position.rs_cbuf).cast());
+
             // Waiting for memory is most of the work. So the next page is asked for too, a little with each
             // tuple: a CPU drops prefetches that come all at once.
             let next = self.lookahead.next_page(position, self.start);
-            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(self.start, offset));
-            (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next, offset));
-
+            let has_long_rows = numbers.len() < PAGE_BYTES / CACHE_LINE;
             let (start, tuples) = (self.start, &mut self.tuples[..numbers.len()]);
-            let (mut flags, mut columns) = (0, u16::MAX);
+            let (mut any, mut all) = (0, u32::MAX);
             for (place, &number) in tuples.iter_mut().zip(numbers) {
                 let offset = line_pointer(start, number).lp_off() as usize;
-                [offset, offset + CACHE_LINE].into_iter().for_each(|offset| prefetch(next, offset));
+                prefetch(next, offset);
+                if has_long_rows {
+                    prefetch(next, offset + CACHE_LINE);
+                }
                 let tuple: HeapTupleHeader = start.add(offset).cast();
-                flags |= (*tuple).t_infomask;
-                columns = columns.min((*tuple).t_infomask2 & pg_sys::HEAP_NATTS_MASK as u16);
-                *place = tuple;
+                // The two lie side by side, so this is one load.
+                let masks = u32::from((*tuple).t_infomask2) | u32::from((*tuple).t_infomask) << 16;
+                (any, all, *place) = (any | masks, all & masks, tuple);
             }
-            (self.flags, self.columns) = (flags, columns.into());
-            if u32::from(flags) & pg_sys::HEAP_HASNULL != 0 {
+            // The bits that some numbers share make one that is no larger than any of them.
+            (self.flags, self.columns) = ((any >> 16) as u16, (all & pg_sys::HEAP_NATTS_MASK) as usize);
+            if u32::from(self.flags) & pg_sys::HEAP_HASNULL != 0 {
                 self.never_null = tuples.iter().fold(u8::MAX, |bits, &tuple| bits & present_bits(tuple, 0));
             }
-            tuples.len()
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn has_toast_pointers(&self) -> bool {
@@ -123,7 +159,7 @@ impl PageRows<'_> {
         // SAFETY: as the caller promises. The scan's current tuple has the table and the block number already.
         unsafe {
             let scan = self.page.scan;
-            let position = (*scan).ss_currentScanDesc.cast::<HeapScanDescData>();
+            let position = self.page.position();
             let number = (*position).rs_vistuples[self.first + row];
             let tuple = &raw mut (*position).rs_ctup;
             (*tuple).t_data = self.tuples[row];
@@ -151,5 +187,10 @@ pub unsafe fn present_bits(tuple: HeapTupleHeader, byte: usize) -> u8 {
 #[inline(always)]
 unsafe fn line_pointer(page: *mut u8, number: pg_sys::OffsetNumber) -> ItemIdData {
     // SAFETY: the caller has the number of a tuple on this page. Numbers start at 1.
-    unsafe { page.add(PAGE_HEADER_BYTES).cast::<ItemIdData>().add(usize::from(number) - 1).read() }
+    unsafe { line_pointers(page).add(usize::from(number) - 1).read() }
+}
+
+#[inline(always)]
+pub fn line_pointers(page: *mut u8) -> *const ItemIdData {
+    page.wrapping_add(HEADER_BYTES).cast()
 }

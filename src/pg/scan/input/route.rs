@@ -71,6 +71,22 @@ impl<'query> Route<'query> {
         expression
     }
 
+    /// Does work in place of these nodes, so that `EXPLAIN ANALYZE` shows its time and its buffers as theirs.
+    ///
+    /// # Safety
+    /// None of the nodes may be running.
+    #[inline]
+    pub unsafe fn measure<T>(&self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: as the caller promises. Each pointer is null if nobody is measuring.
+        unsafe {
+            let meters = || self.0.iter().map(|&node| (*node).instrument).filter(|meter| !meter.is_null());
+            meters().for_each(|meter| pg_sys::InstrStartNode(meter));
+            let result = work();
+            meters().rev().for_each(|meter| pg_sys::InstrStopNode(meter, 0.0));
+            result
+        }
+    }
+
     /// Counts rows that bypassed these nodes, for `EXPLAIN ANALYZE` and `pg_stat_user_tables`.
     ///
     /// # Safety

@@ -58,8 +58,8 @@ unsafe fn rows_by_kind(root: *mut PlannerInfo, path: *mut Path) -> [f64; 2] {
                 .map(|child| rows_by_kind(root, child))
                 .fold([0.0; 2], |sums, rows| [sums[0] + rows[0], sums[1] + rows[1]]),
             NodeTag::T_Path if (*path).pathtype == NodeTag::T_SeqScan && is_heap_table(root, table.relid) => {
-                // A page's batch starts at the first row that passes the filter.
-                [table.tuples * table.rows / (table.rows + f64::from(table.pages)), 0.0]
+                // Batches start at the first row that passes the filter.
+                [table.tuples * table.rows / (table.rows + 1.0), 0.0]
             }
             _ => [0.0, table.rows],
         }
