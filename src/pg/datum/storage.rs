@@ -73,7 +73,7 @@ impl Storage {
         unsafe {
             match (self.by_value, self.len) {
                 (false, _) => at.into(),
-                (true, 8) => at.cast::<i64>().read().into(),
+                (true, 8) => at.cast::<Datum>().read(),
                 (true, 4) => at.cast::<i32>().read().into(),
                 (true, 2) => at.cast::<i16>().read().into(),
                 (true, _) => at.cast::<c_char>().read().into(),

@@ -140,7 +140,7 @@ impl KeyColumns<'_, '_> {
         for (index, (reader, keys)) in self.readers.iter_mut().zip(&mut self.columns).enumerate() {
             let values = batch.grouped_column(index);
             // SAFETY: the reader was made for this column's type.
-            unsafe { reader.read_all(batch.rows().iter().map(|&row| values[usize::from(row)]), keys) }?;
+            unsafe { reader.read_all(batch.rows().iter().map(|&row| values.get(usize::from(row))), keys) }?;
         }
         self.len += batch.rows().len();
         if self.len >= ROWS_AT_ONCE { self.pass_on() } else { Ok(()) }

@@ -81,11 +81,18 @@ impl Scalar {
 
     #[inline(always)]
     pub fn integer_key(self, datum: Datum) -> Option<u64> {
-        match self {
-            Self::Int8 => Some(key::integer(datum.value() as i64)),
-            Self::Int4 => Some(key::integer((datum.value() as i32).into())),
-            _ => None,
-        }
+        self.integer_reader().map(|read| read(datum))
+    }
+
+    /// For the usual integers, a function with no branch that gives the key.
+    #[inline(always)]
+    pub fn integer_reader(self) -> Option<impl Fn(Datum) -> u64 + Copy> {
+        let unused_bits = match self {
+            Self::Int8 => 0,
+            Self::Int4 => 32,
+            _ => return None,
+        };
+        Some(move |datum: Datum| key::integer((datum.value() as i64) << unused_bits >> unused_bits))
     }
 
     /// The key, if it can be had without PostgreSQL's help. Never raises an error.

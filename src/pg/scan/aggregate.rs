@@ -76,6 +76,24 @@ impl<'query> Aggregate<'query> {
         Ok(Builder::new(self.mode, Config::new(shape, seed, key_type), self.memory))
     }
 
+    /// The rows as they lie, in the usual case: integer keys and `float8` values, with no null and no row left out.
+    #[inline]
+    pub fn entries_in_place<'a>(
+        &self,
+        arguments: &'a Arguments,
+    ) -> Option<impl ExactSizeIterator<Item = Entry> + Clone + use<'a>> {
+        let (Some(KeyFormat::Scalar(scalar)), ValueType::Float8) = (self.keys.as_ref()?.format(), self.value_type)
+        else {
+            return None;
+        };
+        let (read_key, [keys, values]) = (scalar.integer_reader()?, arguments.as_slices()?);
+        let entry = move |(&key, value): (_, &pg_sys::Datum)| Entry {
+            key: read_key(key),
+            value: f64::from_bits(value.value() as u64),
+        };
+        Some(keys.iter().zip(values).map(entry))
+    }
+
     /// Passes on each row that counts, with its number in the batch.
     #[inline(always)]
     pub fn read(&mut self, arguments: Arguments, add: impl FnMut(usize, Entry, Scale)) -> Result<()> {
@@ -115,7 +133,7 @@ unsafe fn read_rows(
     mut add: impl FnMut(usize, Entry, Scale),
 ) -> Result<()> {
     for row in rows.iter().map(|&row| usize::from(row)) {
-        let (key, value) = (keys[row], values[row]);
+        let (key, value) = (keys.get(row), values.get(row));
         if !(key.isnull | value.isnull)
             && let Some(key) = read_key(key.value)?
         {

@@ -21,6 +21,8 @@ mod worker;
 use allocator_api2::boxed::Box;
 pub(crate) use bloom::BloomFilter;
 pub(super) use draft::Draft;
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use self::late::LateKeys;
@@ -108,14 +110,22 @@ impl<H: Host> Builder<H> {
     }
 
     /// Adds rows just as [`Self::add`] would one by one, but faster. If a value is not finite, none is added.
-    pub fn add_batch(&mut self, entries: &[Entry]) -> Result<()> {
-        // Testing them all with no branch runs in vectors.
-        if !entries.iter().fold(true, |all, entry| all & entry.value.is_finite()) {
-            entries.iter().try_for_each(|entry| finite_input("value", entry.value).map(drop))?;
+    pub fn add_batch(&mut self, entries: impl ExactSizeIterator<Item = Entry> + Clone) -> Result<()> {
+        #[simd]
+        fn add<S: Simd, H: Host, I: ExactSizeIterator<Item = Entry> + Clone>(
+            _: S,
+            builder: &mut Builder<H>,
+            entries: I,
+        ) -> Result<()> {
+            // Testing them all with no branch runs in vectors.
+            if !entries.clone().fold(true, |all, entry| all & entry.value.is_finite()) {
+                entries.clone().try_for_each(|entry| finite_input("value", entry.value).map(drop))?;
+            }
+            let factor = builder.scale.units_in_one();
+            builder.push_all(entries.map(|Entry { key, value }| Entry { key, value: value * factor }));
+            Ok(())
         }
-        let factor = self.scale.units_in_one();
-        self.push_all(entries.iter().map(|&Entry { key, value }| Entry { key, value: value * factor }));
-        Ok(())
+        dispatch!(Level::new(), simd => add(simd, self, entries))
     }
 
     /// As [`Self::push`] for each, but checks for room once for a batch.

@@ -119,13 +119,18 @@ impl<'query> Groups<'query> {
         let pass = self.pass.as_mut().expect("a pass has begun");
         let group = pass.find_or_start(&[], 0, self.aggregates.len()).expect("there is always room for one");
         for (number, (aggregate, builder)) in self.aggregates.iter_mut().zip(&mut group.builders).enumerate() {
+            let arguments = batch.arguments(number);
+            if let Some(entries) = aggregate.entries_in_place(&arguments) {
+                builder_of(aggregate, builder)?.add_batch(entries)?;
+                continue;
+            }
             let (entries, mut len) = (&mut self.entries[..], 0);
-            aggregate.read(batch.arguments(number), |_, entry, _| {
+            aggregate.read(arguments, |_, entry, _| {
                 entries[len] = entry;
                 len += 1;
             })?;
             if len > 0 {
-                builder_of(aggregate, builder)?.add_batch(&entries[..len])?;
+                builder_of(aggregate, builder)?.add_batch(entries[..len].iter().copied())?;
             }
         }
         Ok(())
@@ -144,7 +149,7 @@ impl<'query> Groups<'query> {
             self.key.clear();
             for (number, codec) in self.codecs.iter().enumerate() {
                 // SAFETY: `new` was promised that the columns are these codecs'.
-                unsafe { codec.put(batch.grouped_column(number)[row], &mut self.key) };
+                unsafe { codec.put(batch.grouped_column(number).get(row), &mut self.key) };
             }
             pass.add(&self.key, &self.addends[count * row..][..count], &self.aggregates)?;
         }

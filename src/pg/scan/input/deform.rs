@@ -36,7 +36,8 @@ impl<'query> Deformer<'query> {
     /// # Safety
     /// The description must be that of the scanned table, and last as long as `memory`.
     pub unsafe fn new(description: pg_sys::TupleDesc, memory: Context<'query>) -> Self {
-        let (cursors, unused) = (collect([std::ptr::null(); MAX_ROWS], memory), collect([[NULL; MAX_ROWS]], memory));
+        let (cursors, unused) =
+            (collect([std::ptr::null(); MAX_ROWS], memory), collect([Column::filled_with(NULL)], memory));
         Self { description, attributes: Buffer::new_in(memory), cursors, unused }
     }
 
@@ -80,11 +81,12 @@ impl<'query> Deformer<'query> {
                     attribute.storage.specialize(
                         #[inline(always)]
                         |storage| {
-                            for (place, &tuple) in columns[column].iter_mut().zip(rows.tuples) {
-                                *place = NullableDatum { value: storage.read(data(tuple).add(offset)), isnull: false };
+                            for (place, &tuple) in columns[column].values.iter_mut().zip(rows.tuples) {
+                                *place = storage.read(data(tuple).add(offset));
                             }
                         },
                     );
+                    columns[column].nulls[..rows.tuples.len()].fill(false);
                 }
             }
             let Some(first) = others.first() else { return };
@@ -95,17 +97,17 @@ impl<'query> Deformer<'query> {
                 attribute.storage.specialize(
                     #[inline(always)]
                     |storage| {
-                        let places = out.iter_mut().zip(&mut *cursors);
+                        let places = (0..MAX_ROWS).zip(&mut *cursors);
                         if rows.all_have(index) {
-                            places.for_each(|(place, cursor)| *place = next_value(storage, false, cursor));
+                            places.for_each(|(row, cursor)| out.set(row, next_value(storage, false, cursor)));
                             return;
                         }
-                        for ((place, cursor), &tuple) in places.zip(rows.tuples) {
+                        for ((row, cursor), &tuple) in places.zip(rows.tuples) {
                             if index < usize::from((*tuple).t_infomask2) & pg_sys::HEAP_NATTS_MASK as usize {
-                                *place =
-                                    next_value(storage, present_bits(tuple, index / 8) >> (index % 8) & 1 == 0, cursor);
+                                let isnull = present_bits(tuple, index / 8) >> (index % 8) & 1 == 0;
+                                out.set(row, next_value(storage, isnull, cursor));
                             } else {
-                                *place = attribute.missing;
+                                out.set(row, attribute.missing);
                             }
                         }
                     },

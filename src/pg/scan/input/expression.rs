@@ -9,9 +9,9 @@ use std::ptr;
 use pgrx::pg_sys::ffi::pg_guard_ffi_boundary;
 use pgrx::pg_sys::{self, ExprContext, ExprState, FunctionCallInfo, List, Node, NodeTag, NullableDatum, Oid};
 
+use super::Column;
 use super::deform::Deformer;
 use super::program::Rows;
-use super::{Column, MAX_ROWS};
 use crate::pg::datum::{NULL, list};
 use crate::pg::memory::Context;
 use crate::sketch::Buffer;
@@ -104,40 +104,43 @@ impl Operation {
             match *self {
                 Self::Constant(constant) => {
                     let value = constant.evaluate_unguarded(context);
-                    selected.for_each(|row| out[row] = value);
+                    selected.for_each(|row| out.set(row, value));
                 }
                 Self::Call(call, arguments) => {
                     let (function, [first, second]) =
                         ((*(*call).flinfo).fn_addr.unwrap_unchecked(), arguments.map(|i| &inputs[i]));
                     let places = (&raw mut (*call).args).cast::<NullableDatum>();
                     for row in selected {
-                        out[row] = if first[row].isnull || second[row].isnull {
+                        let result = if first.nulls[row] || second.nulls[row] {
                             NULL
                         } else {
                             ((*places).value, (*places.add(1)).value, (*call).isnull) =
-                                (first[row].value, second[row].value, false);
+                                (first.values[row], second.values[row], false);
                             NullableDatum { value: function(call), isnull: (*call).isnull }
                         };
+                        out.set(row, result);
                     }
                 }
                 Self::ToFloat { argument, is_bigint } => {
                     let (integers, unused_bits) = (&inputs[argument], if is_bigint { 0 } else { 32 });
                     selected.for_each(|row| {
-                        let float = ((integers[row].value.value() as i64) << unused_bits >> unused_bits) as f64;
-                        out[row] = NullableDatum { value: float.to_bits().into(), isnull: integers[row].isnull };
+                        let float = ((integers.values[row].value() as i64) << unused_bits >> unused_bits) as f64;
+                        out.set(row, NullableDatum { value: float.to_bits().into(), isnull: integers.nulls[row] });
                     });
                 }
                 Self::NullTest { argument, wants_null } => selected.for_each(|row| {
-                    out[row] =
-                        NullableDatum { value: (inputs[argument][row].isnull == wants_null).into(), isnull: false };
+                    out.set(
+                        row,
+                        NullableDatum { value: (inputs[argument].nulls[row] == wants_null).into(), isnull: false },
+                    );
                 }),
                 Self::Interpret { expression, is_tid } => selected.for_each(|row| {
                     (*context).ecxt_scantuple = rows.slot(row);
-                    out[row] = expression.evaluate_unguarded(context);
-                    if is_tid && !out[row].isnull {
-                        out[row].value =
-                            datumCopy(out[row].value, false, size_of::<pg_sys::ItemPointerData>() as c_int);
+                    let mut result = expression.evaluate_unguarded(context);
+                    if is_tid && !result.isnull {
+                        result.value = datumCopy(result.value, false, size_of::<pg_sys::ItemPointerData>() as c_int);
                     }
+                    out.set(row, result);
                 }),
             }
         }
@@ -224,7 +227,7 @@ impl<'query> Compiler<'query> {
 }
 
 fn add_column(columns: &mut Buffer<Column, Context>, value: NullableDatum) -> usize {
-    columns.push([value; MAX_ROWS]);
+    columns.push(Column::filled_with(value));
     columns.len() - 1
 }
 

@@ -1,6 +1,7 @@
 //! Reading the child plan in batches: a heap page where that is possible, and otherwise a row.
 
 mod advance;
+mod column;
 mod deform;
 mod expression;
 mod lookahead;
@@ -9,8 +10,9 @@ mod parallel;
 mod program;
 mod route;
 
-use pgrx::pg_sys::{self, ExprContext, NullableDatum, PlanState, TupleTableSlot};
+use pgrx::pg_sys::{self, ExprContext, PlanState, TupleTableSlot};
 
+use self::column::Column;
 pub use self::expression::Interpreted;
 use self::page::Page;
 pub use self::program::{Arguments, Batch, Request, can_be_batched};
@@ -22,9 +24,6 @@ use crate::sketch::Buffer;
 
 /// `MaxHeapTuplesPerPage`: each takes a line pointer and a header, after the page's own header.
 pub const MAX_ROWS: usize = (page::PAGE_BYTES - page::HEADER_BYTES) / (4 + 24);
-
-/// A value for each row of a batch.
-pub type Column = [NullableDatum; MAX_ROWS];
 
 /// What the values computed for one batch should take, at most.
 const BATCH_BYTES: usize = 1 << 20;

@@ -1,6 +1,6 @@
 //! All that is evaluated for a batch: the scan's filter, the grouped columns, and each aggregate's filter and arguments.
 
-use pgrx::pg_sys::{self, ExprContext, List, Node, NullableDatum, ScanState, TupleTableSlot};
+use pgrx::pg_sys::{self, Datum, ExprContext, List, Node, NullableDatum, ScanState, TupleTableSlot};
 
 use super::deform::Deformer;
 use super::expression::{Compiler, Expression, Interpreted};
@@ -187,7 +187,7 @@ unsafe fn narrow(
         let results = &columns[condition.column];
         // Every row is written, and only those that pass are counted, so that there is no branch to mispredict.
         for index in 0..candidates.len() {
-            let result = results[usize::from(candidates[index])];
+            let result = results.get(usize::from(candidates[index]));
             candidates[len] = candidates[index];
             len += usize::from(!result.isnull & (result.value.value() as u8 != 0));
         }
@@ -206,6 +206,15 @@ pub struct Arguments<'a> {
     pub rows: &'a [u16],
     pub keys: &'a Column,
     pub values: &'a Column,
+}
+
+impl Arguments<'_> {
+    /// The keys and the values, if the rows are the batch's first and have no null.
+    #[inline]
+    pub fn as_slices(&self) -> Option<[&[Datum]; 2]> {
+        let len = self.rows.last().map(|&last| usize::from(last) + 1).filter(|&len| len == self.rows.len())?;
+        Some([self.keys.without_nulls(len)?, self.values.without_nulls(len)?])
+    }
 }
 
 impl Batch<'_, '_> {
