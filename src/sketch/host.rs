@@ -52,3 +52,16 @@ pub fn collect<T, H: Host>(items: impl IntoIterator<Item = T>, host: H) -> Buffe
     host.check_interrupts();
     buffer
 }
+
+/// Asks the CPU to fetch what is at any address, as a hint only.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}

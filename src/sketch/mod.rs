@@ -57,7 +57,7 @@ pub use builder::{Builder, Mode};
 pub use config::Config;
 pub use error::{Error, Result};
 pub use estimate::{Bounds, Estimator};
-pub use host::{Buffer, Heap, Host, append_zeros, collect, zeroed};
+pub use host::{Buffer, Heap, Host, append_zeros, collect, prefetch, zeroed};
 pub use kept::{Entry, Kept};
 pub use scale::Scale;
 pub use shape::Shape;

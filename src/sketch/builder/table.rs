@@ -4,8 +4,8 @@ use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
 use super::bloom::BloomFilter;
-use crate::sketch::hash::mix;
-use crate::sketch::host::collect;
+use crate::sketch::hash::{BATCH, mix};
+use crate::sketch::host::{collect, prefetch};
 use crate::sketch::lanes::{first_bits, set_bits};
 use crate::sketch::{Buffer, Entry, Host};
 
@@ -66,7 +66,12 @@ impl<H: Host> SumTable<H> {
     /// Adds to the key's sum, if it has one here.
     #[inline]
     pub fn add_if_present(&mut self, entry: Entry) -> bool {
-        let found = self.sums.find_mut(self.hash.of(entry.key), |held| held.key == entry.key);
+        self.add_if_found(self.hash.of(entry.key), entry)
+    }
+
+    #[inline(always)]
+    fn add_if_found(&mut self, hash: u64, entry: Entry) -> bool {
+        let found = self.sums.find_mut(hash, |held| held.key == entry.key);
         found.map(|held| held.value += entry.value).is_some()
     }
 
@@ -89,9 +94,19 @@ impl<H: Host> SumTable<H> {
     /// Adds those of a batch of rows whose keys are here, and leaves the others.
     #[inline]
     pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
-        let mut added = 0;
-        for index in set_bits(self.may_contain_mask(rows)) {
-            added |= u64::from(self.add_if_present(rows[index])) << index;
+        let likely = self.may_contain_mask(rows);
+        if likely == 0 {
+            return;
+        }
+        // A scan pushes the table out of the cache, so the slots where the searches start are all asked for first.
+        let (mut hashes, mut added) = ([0; BATCH], 0);
+        for index in set_bits(likely) {
+            hashes[index] = self.hash.of(rows[index].key);
+            let first_slot = hashes[index] as usize & (self.sums.num_buckets() - 1);
+            self.sums.get_bucket(first_slot).inspect(|&held| prefetch(held));
+        }
+        for index in set_bits(likely) {
+            added |= u64::from(self.add_if_found(hashes[index], rows[index])) << index;
         }
         remove_marked(rows, added);
     }

@@ -3,6 +3,7 @@
 use pgrx::pg_sys::{self, HeapScanDescData};
 
 use super::page::PAGE_BYTES;
+use crate::sketch::prefetch;
 
 pub const CACHE_LINE: usize = 64;
 
@@ -29,9 +30,9 @@ impl Lookahead {
         // SAFETY: as the caller promises.
         let next = unsafe { self.guess(scan, page) };
         if std::mem::replace(&mut self.last_guess, next.addr()) != page.addr() {
-            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(page, offset));
+            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(page.wrapping_add(offset)));
         }
-        (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next, offset));
+        (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next.wrapping_add(offset)));
         next
     }
 
@@ -69,16 +70,4 @@ fn map_early(address: *const u8) {
             address.read_volatile();
         }
     }
-}
-
-#[inline(always)]
-pub fn prefetch(start: *const u8, offset: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint, whatever the address.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (start, offset);
 }

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanState, TupleTableSlot};
 
-use super::lookahead::{CACHE_LINE, Lookahead, prefetch};
+use super::lookahead::{CACHE_LINE, Lookahead};
 use super::parallel::lengthen_runs;
 use super::{MAX_ROWS, advance};
 use crate::pg::memory::Context;
-use crate::sketch::{Buffer, collect};
+use crate::sketch::{Buffer, collect, prefetch};
 
 pub const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
 pub const HEADER_BYTES: usize = 24;
@@ -98,9 +98,9 @@ impl<'query> Page<'query> {
             let (mut any, mut all) = (0, u32::MAX);
             for (place, &number) in tuples.iter_mut().zip(numbers) {
                 let offset = line_pointer(start, number).lp_off() as usize;
-                prefetch(next, offset);
+                prefetch(next.wrapping_add(offset));
                 if has_long_rows {
-                    prefetch(next, offset + CACHE_LINE);
+                    prefetch(next.wrapping_add(offset + CACHE_LINE));
                 }
                 let tuple: HeapTupleHeader = start.add(offset).cast();
                 // The two lie side by side, so this is one load.
