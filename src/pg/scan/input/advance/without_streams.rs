@@ -77,7 +77,7 @@ unsafe fn read_if_all_visible(scan: &mut HeapScanDescData, block: BlockNumber) -
         if is_all_visible {
             let page = pg_sys::BufferGetPage(scan.rs_cbuf);
             let len = pg_sys::PageGetMaxOffsetNumber(page).into();
-            let items = std::slice::from_raw_parts(line_pointers(page.cast()), len);
+            let items = std::slice::from_raw_parts(line_pointers(page.cast()).cast(), len);
             scan.rs_ntuples = list_rows(items, &mut scan.rs_vistuples) as i32;
         }
         pg_sys::LockBuffer(scan.rs_cbuf, pg_sys::BUFFER_LOCK_UNLOCK as i32);
@@ -86,8 +86,9 @@ unsafe fn read_if_all_visible(scan: &mut HeapScanDescData, block: BlockNumber) -
 }
 
 /// Lists the numbers of the line pointers that have a row, and counts them.
-fn list_rows(items: &[pg_sys::ItemIdData], numbers: &mut [pg_sys::OffsetNumber]) -> usize {
-    let has_row = |item: &pg_sys::ItemIdData| item.lp_flags() == pg_sys::LP_NORMAL;
+fn list_rows(items: &[u32], numbers: &mut [pg_sys::OffsetNumber]) -> usize {
+    // `lp_flags` is the middle two bits, in either byte order. pgrx would read it a byte at a time.
+    let has_row = |item: &u32| item >> 15 & 3 == pg_sys::LP_NORMAL;
     let numbers = &mut numbers[..items.len()];
     // On most pages they all do, and then both loops run in vectors.
     numbers.iter_mut().zip(pg_sys::FirstOffsetNumber..).for_each(|(place, number)| *place = number);
