@@ -11,7 +11,7 @@ pub use self::state::serialize;
 use self::state::{GroupMemory, GroupState, State, WorkerState};
 pub use self::support::mode_of;
 use super::call::{Call, CallSiteCache, Internal, export};
-use super::datum::varlena::{Bytea, StoredSketch};
+use super::datum::varlena::{self, Bytea, StoredSketch};
 use super::error::Result;
 use super::memory::Context;
 use crate::sketch::format::Decoder;
@@ -38,12 +38,15 @@ fn ams_sum_step<'group>(
 
 fn ams_combine<'group>(
     GroupMemory(memory): GroupMemory<'group>,
+    scratch: Context,
     state: Option<GroupState<'group>>,
     other: Option<WorkerState>,
 ) -> Result<Option<GroupState<'group>>> {
-    let Some(WorkerState(State { builder: other, .. })) = other else { return Ok(state) };
-    let state = state.unwrap_or_else(|| State::start(Builder::new(other.mode(), other.config(), memory), memory));
-    state.builder.add_builder(other)?;
+    let Some(WorkerState(other)) = other else { return Ok(state) };
+    let Some(state) = state else {
+        return Ok(Some(State::start(Builder::deserialize(other.bytes(), memory, scratch)?, memory)));
+    };
+    state.builder.add_serialized(other.bytes(), scratch)?;
     Ok(Some(state))
 }
 
@@ -61,7 +64,7 @@ fn ams_deserialize<'call>(
     bytes: Bytea,
     _: Internal,
 ) -> Result<WorkerState<'call>> {
-    Ok(WorkerState(State::start(Builder::deserialize(bytes.bytes(), memory)?, memory)))
+    Ok(WorkerState(memory.leak(Bytea(varlena::concat(&[bytes.bytes()], memory)?))))
 }
 
 fn ams_final<'call>(

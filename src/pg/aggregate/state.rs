@@ -54,8 +54,8 @@ impl<'memory> State<'memory> {
 
 pub type GroupState<'group> = &'group mut State<'group>;
 
-/// Another process's state, which lasts only until it has been combined.
-pub struct WorkerState<'call>(pub &'call mut State<'call>);
+/// Another process's state, which lasts only until it has been combined. It stays serialized, to be unpacked just once.
+pub struct WorkerState<'call>(pub &'call mut Bytea<'call>);
 
 /// Passes a type through PostgreSQL as a pointer. Only a superuser can declare an aggregate with an `internal` state,
 /// so a function is never given the state of an aggregate that it is not part of.

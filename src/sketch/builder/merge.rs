@@ -1,10 +1,10 @@
 //! The one merge rule, behind `+`, `-`, `sum` and parallel plans. Kept parts add up, and so do counters.
 //! A key stays whole only if neither side can have any of it in its counters.
 
+use super::Builder;
 use super::bloom::BloomFilter;
 use super::overflow::Overflow;
 use super::recovery::RecoveryTable;
-use super::{Builder, Mode};
 use crate::sketch::config::OwnedConfig;
 use crate::sketch::hash::BATCH;
 use crate::sketch::{Entry, Host, Result, View};
@@ -18,17 +18,6 @@ impl<H: Host> Builder<H> {
     /// Subtracts the rows of a sketch.
     pub fn subtract_sketch(&mut self, other: &View) -> Result<()> {
         self.merge::<H>(other, -1.0, None, None)
-    }
-
-    /// Takes in another worker's rows.
-    pub fn add_builder(&mut self, other: &mut Builder<impl Host>) -> Result<()> {
-        let sketch = other.untrimmed(other.host());
-        self.merge(&sketch.view(), 1.0, other.late().map(|late| &late.spilled), other.recovery())
-    }
-
-    /// The mode that it was made with.
-    pub fn mode(&self) -> Mode {
-        self.mode
     }
 
     /// `spilled` and `recovery`, if given, cover every key in the other side's counters.

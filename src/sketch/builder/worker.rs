@@ -32,13 +32,18 @@ impl<H: Host> Builder<H> {
         format::encode_at_own_scale(sketch, out)
     }
 
-    /// The builder whose state [`Self::serialize`] wrote.
-    pub fn deserialize(mut bytes: &[u8], host: H) -> Result<Self> {
+    /// The builder whose state [`Self::serialize`] wrote. `scratch` is for what is needed only meanwhile.
+    pub fn deserialize(bytes: &[u8], host: H, scratch: impl Host) -> Result<Self> {
+        let mut builder = Self::new(WorkerState::take(&mut { bytes })?.mode, Config::default(), host);
+        builder.add_serialized(bytes, scratch).map(|()| builder)
+    }
+
+    /// Takes in another worker's rows, from the state that [`Self::serialize`] wrote.
+    pub fn add_serialized(&mut self, mut bytes: &[u8], scratch: impl Host) -> Result<()> {
         let state = WorkerState::take(&mut bytes)?;
-        let spilled = state.spilled.map(|(words, keys)| BloomFilter::from_parts(words, keys, host));
-        let recovery = state.recovery.map(|cells| RecoveryTable::from_bytes(cells, host));
-        let mut builder = Self { skimmed: state.skimmed, ..Self::new(state.mode, Config::default(), host) };
-        builder.merge(&Decoder::new(host).open(bytes)?, 1.0, spilled.as_ref(), recovery.as_ref())?;
-        Ok(builder)
+        let spilled = state.spilled.map(|(words, keys)| BloomFilter::from_parts(words, keys, scratch));
+        let recovery = state.recovery.map(|cells| RecoveryTable::from_bytes(cells, scratch));
+        self.skimmed |= state.skimmed;
+        self.merge(&Decoder::new(scratch).open(bytes)?, 1.0, spilled.as_ref(), recovery.as_ref())
     }
 }

@@ -21,8 +21,10 @@ pub fn combined(workers: impl IntoIterator<Item = Builder<Heap>>) -> Stored {
     for mut worker in workers {
         let mut state = Buffer::new_in(Heap);
         worker.serialize(&mut state).unwrap();
-        let leader = leader.get_or_insert_with(|| Builder::new(worker.mode(), Config::default(), Heap));
-        leader.add_builder(&mut Builder::deserialize(&state, Heap).unwrap()).unwrap();
+        match &mut leader {
+            None => leader = Some(Builder::deserialize(&state, Heap, Heap).unwrap()),
+            Some(leader) => leader.add_serialized(&state, Heap).unwrap(),
+        }
     }
     Stored::of(leader.expect("there is a worker").into_sketch())
 }
