@@ -6,6 +6,7 @@ mod errors;
 mod expressions;
 mod extensions;
 mod groups;
+mod pages;
 mod plans;
 mod rescans;
 mod security;
