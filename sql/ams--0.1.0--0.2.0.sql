@@ -14,8 +14,16 @@ COMMENT ON CAST (text AS ams_sketch) IS 'reads hexadecimal text';
 CREATE CAST (varchar AS ams_sketch) WITH INOUT AS ASSIGNMENT;
 COMMENT ON CAST (varchar AS ams_sketch) IS 'reads hexadecimal text';
 
+-- It keeps Citus from turning a subquery's whole row into a row constructor.
+CREATE FUNCTION ams_key_support(request internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ams_key_support(internal) IS 'internal: plan a function of a key';
+
+ALTER FUNCTION ams_add(ams_sketch, anycompatible, float8) SUPPORT ams_key_support;
+ALTER FUNCTION ams_get(ams_sketch, anycompatible) SUPPORT ams_key_support;
+
 CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val numeric) RETURNS ams_sketch
-    AS 'MODULE_PATHNAME', 'ams_add_numeric' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000;
+    AS 'MODULE_PATHNAME', 'ams_add_numeric' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, numeric)
     IS 'add one row; a null key or value changes nothing';
 
@@ -39,7 +47,7 @@ CREATE FUNCTION ams_get_bounds(
     a ams_sketch, idx anycompatible, confidence float8 DEFAULT 0.95,
     OUT estimate float8, OUT lower float8, OUT upper float8
 )
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_get_bounds(ams_sketch, anycompatible, float8)
     IS 'estimate the value of one key, with bounds that hold with the given confidence';
 
@@ -49,7 +57,7 @@ CREATE FUNCTION ams_keys(a ams_sketch, confidence float8 DEFAULT 0.95)
 COMMENT ON FUNCTION ams_keys(ams_sketch, float8) IS 'list the kept keys, largest magnitude first';
 
 CREATE FUNCTION ams_key(idx anycompatible) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_key(anycompatible) IS 'the key that stands for a value in ams_keys';
 
 CREATE FUNCTION ams_join_size(

@@ -355,13 +355,18 @@ CREATE FUNCTION ams_divide(a ams_sketch, divisor float8) RETURNS ams_sketch
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 4000;
 COMMENT ON FUNCTION ams_divide(ams_sketch, float8) IS 'divide every value';
 
+-- It keeps Citus from turning a subquery's whole row into a row constructor.
+CREATE FUNCTION ams_key_support(request internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ams_key_support(internal) IS 'internal: plan a function of a key';
+
 CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val float8 DEFAULT 1) RETURNS ams_sketch
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, float8)
     IS 'add one row; a null key or value changes nothing';
 
 CREATE FUNCTION ams_add(a ams_sketch, idx anycompatible, val numeric) RETURNS ams_sketch
-    AS 'MODULE_PATHNAME', 'ams_add_numeric' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000;
+    AS 'MODULE_PATHNAME', 'ams_add_numeric' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 4000 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_add(ams_sketch, anycompatible, numeric)
     IS 'add one row; a null key or value changes nothing';
 
@@ -430,7 +435,7 @@ CREATE FUNCTION ams_cosine_distance(a ams_sketch, b ams_sketch) RETURNS float8
 COMMENT ON FUNCTION ams_cosine_distance(ams_sketch, ams_sketch) IS 'estimate one minus the cosine similarity';
 
 CREATE FUNCTION ams_get(a ams_sketch, idx anycompatible) RETURNS float8
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_get(ams_sketch, anycompatible) IS 'estimate the value of one key';
 
 CREATE FUNCTION ams_distance_bounds(
@@ -453,7 +458,7 @@ CREATE FUNCTION ams_get_bounds(
     a ams_sketch, idx anycompatible, confidence float8 DEFAULT 0.95,
     OUT estimate float8, OUT lower float8, OUT upper float8
 )
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_get_bounds(ams_sketch, anycompatible, float8)
     IS 'estimate the value of one key, with bounds that hold with the given confidence';
 
@@ -463,7 +468,7 @@ CREATE FUNCTION ams_keys(a ams_sketch, confidence float8 DEFAULT 0.95)
 COMMENT ON FUNCTION ams_keys(ams_sketch, float8) IS 'list the kept keys, largest magnitude first';
 
 CREATE FUNCTION ams_key(idx anycompatible) RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 2 SUPPORT ams_key_support;
 COMMENT ON FUNCTION ams_key(anycompatible) IS 'the key that stands for a value in ams_keys';
 
 CREATE OPERATOR <-> (LEFTARG = ams_sketch, RIGHTARG = ams_sketch, FUNCTION = ams_distance, COMMUTATOR = <->);

@@ -216,7 +216,7 @@ fn the_scan_runs_on_shards_and_never_on_their_shell_in_any_order_of_loading() {
 
 #[test]
 #[ignore = "needs Citus"]
-fn a_row_key_with_a_null_field_is_right_on_the_shards_and_an_error_on_the_coordinator() {
+fn a_row_key_with_a_null_field_is_right_or_an_error() {
     let cluster = Cluster::start("citus");
     let [mut db, mut single] = cluster.with_tables();
     if has_push_down(&mut db) {
@@ -236,10 +236,42 @@ fn a_row_key_with_a_null_field_is_right_on_the_shards_and_an_error_on_the_coordi
     ] {
         assert_eq!(db.text(query), single.text(query), "{query}");
     }
-    // A single server skips such a row in the first and counts it in the second. Citus makes them look alike.
-    for key in ["(g, k, s)", "t"] {
-        assert_eq!(db.error(&format!("SELECT ams_agg({key}) FROM {subquery}")).code().code(), "42P18");
+    // The coordinator cannot know that a row with no names came from a constructor.
+    assert_eq!(db.error(&format!("SELECT ams_agg((g, k, s)) FROM {subquery}")).code().code(), "42P18");
+}
+
+#[test]
+#[ignore = "needs Citus"]
+fn a_subquerys_whole_row_counts_with_its_null_fields() {
+    let cluster = Cluster::start("citus");
+    let [mut db, mut single] = cluster.with_tables();
+    let settings = if has_push_down(&mut db) { format!("SET {PUSH_DOWN} = off") } else { String::new() };
+    for db in [&mut db, &mut single] {
+        db.run("CREATE VIEW seen AS SELECT g, k, s FROM by_g");
     }
+    for rows in ["(SELECT g, k, s FROM by_g) t", "seen t", "(SELECT g, k, s FROM plain) t"] {
+        for (outputs, rest) in [
+            ("md5(ams_agg(t)::bytea)", ""),
+            ("g, md5(ams_agg(t)::bytea), ams_total(ams_agg(t))", "GROUP BY g ORDER BY g"),
+            ("g", "GROUP BY g HAVING ams_total(ams_skim_agg(t, 2)) = 6500 ORDER BY g"),
+            ("g, md5(ams_agg(DISTINCT t)::bytea)", "GROUP BY g ORDER BY g"),
+            ("g, md5(ams_agg(CASE WHEN g < 9 THEN coalesce(t, t) END)::bytea)", "GROUP BY g ORDER BY g"),
+            ("g, md5(ams_agg(t::text)::bytea), md5(ams_agg((t, 1))::bytea)", "GROUP BY g ORDER BY g"),
+            ("ams_total(ams_agg(t) OVER (PARTITION BY g))", "ORDER BY g LIMIT 1"),
+            ("count(ams_key(t)), count(ams_get(ams_empty(), t)), count(ams_get_bounds(ams_empty(), t))", ""),
+            ("count(*)", "WHERE ams_total(ams_add(ams_empty(), t)) + ams_total(ams_add(ams_empty(), t, 0.5)) = 1.5"),
+        ] {
+            // The library is not loaded yet in a new session.
+            let (query, mut fresh) = (format!("SELECT {outputs} FROM {rows} {rest}"), cluster.as_analyst());
+            fresh.run(&settings);
+            assert_eq!(fresh.text(&query), single.text(&query), "{query}");
+        }
+    }
+    let grouped = |table| format!("SELECT ams_key(t) FROM (SELECT g, k, s FROM {table}) t GROUP BY t, g ORDER BY 1");
+    assert_eq!(db.text(&grouped("plain")), single.text(&grouped("plain")));
+    assert_eq!(db.error(&grouped("by_g")).code().code(), "42803");
+    db.run("CREATE TEMP VIEW unshared AS TABLE seen");
+    assert_eq!(db.error("SELECT ams_agg(t) FROM unshared t GROUP BY g").code().code(), "42704");
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod window;
 pub use self::row::shape_and_seed;
 pub use self::state::serialize;
 use self::state::{GroupMemory, GroupState, State, WorkerState};
-pub use self::support::mode_of;
+pub use self::support::{mode_of, transition_function};
 use super::call::{Call, CallSiteCache, Internal, export};
 use super::datum::varlena::{self, Bytea, StoredSketch};
 use super::error::Result;

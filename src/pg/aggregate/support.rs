@@ -14,6 +14,7 @@ use crate::pg::call::{Argument, Internal, export};
 use crate::pg::datum::list;
 use crate::pg::error::Result;
 use crate::pg::functions::shape_of_modifier;
+use crate::pg::key::mark_keys_of_aggregates;
 use crate::sketch::{Mode, Shape};
 
 /// Stands in for a shape that is not known until the query runs. At the default `work_mem`, one such state is
@@ -60,6 +61,16 @@ pub unsafe fn mode_of(transition: pg_sys::Oid) -> Option<Mode> {
         .map(|(_, mode)| mode)
 }
 
+/// # Safety
+/// The aggregate must be of the query that `root` is planning.
+pub unsafe fn transition_function(root: *mut pg_sys::PlannerInfo, aggregate: &pg_sys::Aggref) -> pg_sys::Oid {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let state = list::pointers::<pg_sys::AggTransInfo>((*root).aggtransinfos).nth(aggregate.aggtransno as usize);
+        state.map_or(pg_sys::Oid::INVALID, |state| (*state).transfn_oid)
+    }
+}
+
 /// Returns a null pointer, which leaves every answer to the function's declaration.
 fn support(mode: Mode, request: Internal) -> Result<Internal> {
     let assumed = Shape::new(ASSUMED_SHAPE.0, ASSUMED_SHAPE.1)?;
@@ -75,6 +86,11 @@ fn support(mode: Mode, request: Internal) -> Result<Internal> {
         if root.is_null() || !node.is_null() {
             return Ok(Internal::NULL);
         }
+        if mode != Mode::Merge {
+            mark_keys_of_aggregates(root, funcid);
+        }
+        // One row of a sum can fill its state.
+        let rows = if mode == Mode::Merge { None } else { rows_in_a_group(root) };
         let states = list::pointers::<pg_sys::AggTransInfo>((*root).aggtransinfos);
         for state in states.filter(|&state| (*state).transfn_oid == funcid) {
             let mut arguments = list::pointers::<pg_sys::TargetEntry>((*state).args)
@@ -85,7 +101,7 @@ fn support(mode: Mode, request: Internal) -> Result<Internal> {
                 // The aggregate's arguments are the transition function's, less the state.
                 Mode::Plain | Mode::Skim => given_shape(root, arguments.skip(WIDTH_ARGUMENT - 1)),
             };
-            let bytes = state_bytes(mode, shape.unwrap_or(assumed), rows_in_a_group(root));
+            let bytes = state_bytes(mode, shape.unwrap_or(assumed), rows);
             (*state).aggtransspace = bytes.try_into().unwrap_or(i32::MAX);
         }
     }
@@ -95,13 +111,7 @@ fn support(mode: Mode, request: Internal) -> Result<Internal> {
 /// Tiny groups are faster to hash than to sort. But the estimate of their rows may be wrong, so it is trusted only so far.
 fn state_bytes(mode: Mode, shape: Shape, rows: Option<f64>) -> usize {
     let full = mode.full_state_bytes(shape);
-    match rows {
-        // One row of a sum can fill its state.
-        Some(rows) if mode != Mode::Merge => {
-            ((rows * mode.state_bytes_per_row(shape) as f64) as usize).clamp(full / 4, full)
-        }
-        _ => full,
-    }
+    rows.map_or(full, |rows| ((rows * mode.state_bytes_per_row(shape) as f64) as usize).clamp(full / 4, full))
 }
 
 /// The planner's estimate, for a query that groups a single table.

@@ -1,5 +1,6 @@
 //! From a datum of any supported type to a key, and to the name of its key type.
 
+mod citus;
 mod conversion;
 mod encoding;
 mod jsonb;
@@ -10,6 +11,7 @@ mod scalar;
 use allocator_api2::boxed::Box;
 use pgrx::pg_sys::{self, Datum, NullableDatum, Oid};
 
+pub use self::citus::mark_keys_of_aggregates;
 use self::row::{RowReader, RowType};
 pub use self::scalar::Scalar;
 use super::datum::array::Array;

@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{PgTupleDesc, heap_tuple_header_get_type_id, heap_tuple_header_get_typmod};
 
+use super::citus::WHOLE_ROW_MARK;
 use super::{Progress, Reader};
 use crate::pg::error::{Failure, Result};
 use crate::pg::memory::Context;
@@ -142,7 +143,11 @@ unsafe fn type_of(row: *mut pg_sys::varlena) -> RowType {
 fn has_constructor_name(column: &pg_sys::FormData_pg_attribute, number: usize) -> bool {
     // SAFETY: a name ends in a zero byte.
     let name = unsafe { CStr::from_ptr(column.attname.data.as_ptr()) };
-    name.to_bytes() == format!("f{}", number + 1).as_bytes()
+    name.to_bytes() == constructor_name(number).as_bytes()
+}
+
+pub fn constructor_name(number: usize) -> String {
+    format!("f{}", number + 1)
 }
 
 struct Layout<'memory> {
@@ -182,7 +187,9 @@ impl<'memory> Layout<'memory> {
             layout.nulls.push(true);
             layout.is_nameless &= column.attname.data[0] == 0;
             layout.nulls_match |= !layout.is_nameless && !has_constructor_name(column, number);
-            if !column.attisdropped {
+            if (column.atttypid, column.atttypmod) == WHOLE_ROW_MARK {
+                layout.nulls_match = true;
+            } else if !column.attisdropped {
                 layout.fields.push((number, Reader::new(column.atttypid, column.attcollation, context)?));
             }
         }

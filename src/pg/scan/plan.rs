@@ -7,7 +7,7 @@ use pgrx::is_a;
 use pgrx::pg_sys::{self, CustomScan, List, Node, NodeTag, Oid, TargetEntry};
 
 use super::node;
-use crate::pg::aggregate::mode_of;
+use crate::pg::aggregate::{mode_of, transition_function};
 use crate::pg::call::guard;
 use crate::pg::datum::{list, new_node};
 use crate::sketch::Mode;
@@ -94,16 +94,6 @@ unsafe extern "C-unwind" fn plan_path(
             (*scan).custom_scan_tlist = columns;
             scan.cast()
         })
-    }
-}
-
-/// # Safety
-/// The aggregate must be of the query that `root` is planning.
-pub unsafe fn transition_function(root: *mut pg_sys::PlannerInfo, aggregate: &pg_sys::Aggref) -> Oid {
-    // SAFETY: as the caller promises.
-    unsafe {
-        let state = list::pointers::<pg_sys::AggTransInfo>((*root).aggtransinfos).nth(aggregate.aggtransno as usize);
-        state.map_or(Oid::INVALID, |state| (*state).transfn_oid)
     }
 }
 

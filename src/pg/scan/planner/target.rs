@@ -6,11 +6,10 @@ use std::ptr::null_mut;
 use pgrx::is_a;
 use pgrx::pg_sys::{self, Aggref, List, Node, NodeTag, PathTarget, PlannerInfo, TargetEntry};
 
-use crate::pg::aggregate::mode_of;
+use crate::pg::aggregate::{mode_of, transition_function};
 use crate::pg::call::guard;
 use crate::pg::datum::list;
 use crate::pg::scan::input::can_be_batched;
-use crate::pg::scan::plan::transition_function;
 
 /// A test that turns nearly all other queries away, with no catalog lookup. It cannot raise an error.
 ///
