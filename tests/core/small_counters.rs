@@ -27,7 +27,7 @@ impl Values {
 }
 
 fn values() -> impl Strategy<Value = Values> {
-    let units = prop_oneof![6 => Just(1.0), 1 => Just(0.25), 1 => Just(1024.0)];
+    let units = prop_oneof![6 => Just(1.0), 1 => Just(0.25), 1 => Just(1024.0), 1 => Just(0.1), 1 => Just(1e13)];
     (0..9_u32, 0..16_u32, 2..40_usize, units).prop_map(|(usual_bits, outlier_bits, one_outlier_in, unit)| Values {
         usual_bits,
         outlier_bits,
@@ -66,6 +66,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 100, ..config() })]
 
     /// Parts repeat, so that the sums outgrow 16 bits. Some are in cents, which moves the sum to another scale.
+    /// Some round, and then the order of the additions shows.
     #[test]
     fn long_sums_have_the_bytes_of_floats(shape in shapes(), values in [values(), values(), values()], seed: u64) {
         let mut random = Random::new(seed);

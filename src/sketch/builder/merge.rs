@@ -1,10 +1,10 @@
 //! The one merge rule, behind `+`, `-`, `sum` and parallel plans. Kept parts add up, and so do counters.
 //! A key stays whole only if neither side can have any of it in its counters.
 
-use super::Builder;
 use super::bloom::BloomFilter;
 use super::overflow::Overflow;
 use super::recovery::RecoveryTable;
+use super::{Builder, Mode};
 use crate::sketch::config::OwnedConfig;
 use crate::sketch::hash::BATCH;
 use crate::sketch::{Entry, Host, Result, View};
@@ -62,7 +62,7 @@ impl<H: Host> Builder<H> {
         let mut partial = self.kept.remove_if(|key| !is_whole_there(key));
         partial.extend(other.kept.partial_entries().map(scaled));
         overflow.add_partial_entries(&partial, &mut self.pending, self.skimmed);
-        overflow.spill.add_counters(counters, recovery, factor);
+        overflow.spill.add_counters(counters, recovery, factor, self.mode == Mode::Merge);
         Ok(())
     }
 }

@@ -36,17 +36,25 @@ impl<H: Host> Spill<H> {
 
     #[inline]
     pub fn add_entries(&mut self, entries: &[Entry]) {
-        self.counters.add_entries(entries);
+        if entries.is_empty() {
+            return;
+        }
+        self.counters().add_entries(entries);
         self.recovery.take_if(|recovery| recovery.add_entries(entries).is_none());
     }
 
     /// Adds a whole multiple of another sketch's counters, and of the recovery table that goes with them.
-    pub fn add_counters(&mut self, counters: &CounterView, recovery: Option<&RecoveryTable<impl Host>>, factor: f64) {
-        match counters
-            .cells
-            .small()
-            .is_some_and(|small| self.small_sums.try_add(small, factor, &mut self.counters.cells))
-        {
+    ///
+    /// Only a sum is worth the memory that adding small counters faster takes.
+    pub fn add_counters(
+        &mut self,
+        counters: &CounterView,
+        recovery: Option<&RecoveryTable<impl Host>>,
+        factor: f64,
+        is_sum: bool,
+    ) {
+        let small = counters.cells.small().filter(|_| is_sum && factor == 1.0);
+        match self.small_sums.try_add(small, &mut self.counters.cells) {
             true => self.counters.add_totals(counters, factor),
             false => self.counters.add_counters(counters, factor),
         }

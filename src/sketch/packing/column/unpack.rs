@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::Layout;
 use crate::sketch::lanes::{LaneMover, Lanes};
 
-/// Marks are loaded eight bytes at a time, from any byte of the bitmap.
+/// Marks are loaded eight bytes at a time, from any byte of the bitmap. A sketch has that much after each: its checksum.
 pub const BITMAP_SLACK: usize = size_of::<u64>() - 1;
 
 #[derive(Clone, Copy)]
