@@ -11,8 +11,8 @@
 //! ```
 //!
 //! It fetches a row from that plan as any node would. If the row came from a sequential scan of a heap, it then takes
-//! the rest of that scan, a page at a time. So snapshots, row security, partition pruning, predicate locks and
-//! parallel workers all stay PostgreSQL's business.
+//! the rest of that scan, a page at a time. So row security, partition pruning, predicate locks and starting
+//! workers stay PostgreSQL's business. So does which rows are visible, except on pages where it has marked them all so.
 
 mod aggregate;
 mod groups;

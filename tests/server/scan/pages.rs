@@ -68,13 +68,18 @@ fn a_synchronized_scan_wraps_round_and_leads_others() {
 fn explain_shows_the_buffers_as_the_scans() {
     let mut db = with_rows();
     db.run("VACUUM t");
-    let [on, off] = on_and_off(&mut db, |db| {
-        let plan = db.text(&format!("EXPLAIN (ANALYZE, BUFFERS) {}", QUERIES[0]));
-        let buffers = plan[plan.find("Seq Scan").unwrap()..].lines().nth(1).unwrap();
-        buffers.trim().to_owned()
-    });
-    assert_shows(&on, "Buffers: shared hit=");
-    assert_eq!(on, off);
+    db.run("DELETE FROM t WHERE i % 250 = 0; CREATE TABLE other AS SELECT 1 AS g; ANALYZE other");
+    for filter in ["true", "(SELECT count(*) FROM other WHERE other.g = t.g) > 0"] {
+        let query = format!("{} WHERE {filter}", QUERIES[0]);
+        assert_served(&mut db, &query);
+        let [on, off] = on_and_off(&mut db, |db| {
+            let plan = db.text(&format!("EXPLAIN (ANALYZE, BUFFERS) {query}"));
+            let (_, hits) = plan[plan.find("Seq Scan").unwrap()..].split_once("Buffers: shared hit=").unwrap();
+            hits.split_whitespace().next().unwrap().parse::<usize>().unwrap()
+        });
+        // One is the visibility map's.
+        assert!((off..=off + 1).contains(&on), "{on} buffers, against {off}, for {filter}");
+    }
 }
 
 #[test]

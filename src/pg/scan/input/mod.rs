@@ -150,7 +150,7 @@ impl<'query> Input<'query> {
                 let memory = reset_row_memory(self.expressions);
                 passed += memory.enter(|| {
                     let rows = Rows::Page(self.page.rows(start..start + count));
-                    let mut batch = program.run(rows, already_passed.saturating_sub(start));
+                    let mut batch = self.route.measure(|| program.run(rows, already_passed.saturating_sub(start)));
                     consume(&mut batch).map(|()| batch.rows().len())
                 })?;
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);

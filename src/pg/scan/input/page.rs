@@ -19,6 +19,7 @@ pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
     lookahead: Lookahead,
+    map_page: pg_sys::Buffer,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
     len: usize,
@@ -38,6 +39,7 @@ impl<'query> Page<'query> {
             scan: std::ptr::null_mut(),
             start: std::ptr::null_mut(),
             lookahead: Lookahead::default(),
+            map_page: 0,
             first: 0,
             len: 0,
             tuples,
@@ -67,7 +69,7 @@ impl<'query> Page<'query> {
             // Otherwise the slot would keep its page pinned, and so keep vacuum from it.
             let slot = (*self.scan).ss_ScanTupleSlot;
             (*(*slot).tts_ops).clear.expect("a slot can be cleared")(slot);
-            let has_moved = advance::to_next_page(&mut *self.position());
+            let has_moved = advance::to_next_page(&mut *self.position(), &mut self.map_page);
             if has_moved {
                 self.take_from(0);
             }

@@ -14,20 +14,22 @@ use crate::pg::memory::check_interrupts;
 
 /// Pins the next page in place of the current one, and lists its visible rows. Returns false if there is none.
 ///
+/// `map_page` starts as zero. It holds a pin on a page of the visibility map from one call to the next, until the last.
+///
 /// # Safety
 /// It must be a forward scan of a whole heap, in page mode, that is on a page. Nothing may point into that page.
-pub unsafe fn to_next_page(scan: &mut HeapScanDescData) -> bool {
+pub unsafe fn to_next_page(scan: &mut HeapScanDescData, map_page: &mut pg_sys::Buffer) -> bool {
     check_interrupts();
     // SAFETY: as the caller promises.
     unsafe {
-        let has_moved = read_next_page(scan);
+        let has_moved = read_next_page(scan, map_page);
         pgrx::itemptr::item_pointer_set_all(&mut scan.rs_ctup.t_self, scan.rs_cblock, pg_sys::FirstOffsetNumber);
         has_moved
     }
 }
 
 #[cfg(not(any(feature = "pg14", feature = "pg15", feature = "pg16")))]
-unsafe fn read_next_page(scan: &mut HeapScanDescData) -> bool {
+unsafe fn read_next_page(scan: &mut HeapScanDescData, _: &mut pg_sys::Buffer) -> bool {
     // SAFETY: the caller has a sequential scan, which has a stream. A stream that has ended says so at every call.
     unsafe {
         let buffer = pg_sys::read_stream_next_buffer(scan.rs_read_stream, std::ptr::null_mut());

@@ -9,12 +9,21 @@ use crate::pg::scan::input::page::line_pointers;
 
 /// # Safety
 /// As for [`super::to_next_page`].
-pub unsafe fn read_next_page(scan: &mut HeapScanDescData) -> bool {
+pub unsafe fn read_next_page(scan: &mut HeapScanDescData, map_page: &mut pg_sys::Buffer) -> bool {
     // SAFETY: as the caller promises.
     unsafe {
-        let Some(block) = take_next_block(scan) else { return false };
-        // The current page's mark is only a guess at the next one's. A wrong guess reads that page twice.
-        if !(can_trust_marks(scan) && is_marked_all_visible(scan.rs_cbuf) && read_if_all_visible(scan, block)) {
+        let Some(block) = take_next_block(scan) else {
+            if pg_sys::BufferIsValid(*map_page) {
+                pg_sys::ReleaseBuffer(std::mem::take(map_page));
+            }
+            return false;
+        };
+        // The visibility map spares reading other pages twice. It may be out of date, so the page's own mark decides.
+        let is_likely = can_trust_marks(scan)
+            && u32::from(pg_sys::visibilitymap_get_status(scan.rs_base.rs_rd, block, map_page))
+                & pg_sys::VISIBILITYMAP_ALL_VISIBLE
+                != 0;
+        if !(is_likely && read_if_all_visible(scan, block)) {
             pg_sys::heapgetpage(std::ptr::from_mut(scan).cast(), block);
         }
     }
@@ -53,16 +62,6 @@ unsafe fn can_trust_marks(scan: &HeapScanDescData) -> bool {
     }
 }
 
-/// The answer stays true only while the page is locked.
-unsafe fn is_marked_all_visible(buffer: pg_sys::Buffer) -> bool {
-    // SAFETY: the caller has a pin.
-    let flags = unsafe {
-        let header = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
-        (&raw const (*header).pd_flags).read_volatile()
-    };
-    u32::from(flags) & pg_sys::PD_ALL_VISIBLE != 0
-}
-
 /// Moves to the block, and returns whether it could list the rows.
 unsafe fn read_if_all_visible(scan: &mut HeapScanDescData, block: BlockNumber) -> bool {
     // SAFETY: the scan has a pin, and the table has this block. An error leaves it with none to release twice.
@@ -73,9 +72,9 @@ unsafe fn read_if_all_visible(scan: &mut HeapScanDescData, block: BlockNumber) -
         scan.rs_cblock = block;
 
         pg_sys::LockBuffer(scan.rs_cbuf, pg_sys::BUFFER_LOCK_SHARE as i32);
-        let is_all_visible = is_marked_all_visible(scan.rs_cbuf);
+        let page = pg_sys::BufferGetPage(scan.rs_cbuf);
+        let is_all_visible = u32::from((*page.cast::<pg_sys::PageHeaderData>()).pd_flags) & pg_sys::PD_ALL_VISIBLE != 0;
         if is_all_visible {
-            let page = pg_sys::BufferGetPage(scan.rs_cbuf);
             let len = pg_sys::PageGetMaxOffsetNumber(page).into();
             let items = std::slice::from_raw_parts(line_pointers(page.cast()).cast(), len);
             scan.rs_ntuples = list_rows(items, &mut scan.rs_vistuples) as i32;
