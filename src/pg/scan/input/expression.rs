@@ -72,7 +72,7 @@ pub struct Expression<'query> {
 }
 
 impl Expression<'_> {
-    /// Fills its column for the selected rows, and evaluates nothing for any other.
+    /// Fills its column for the selected rows, and evaluates nothing that can fail for any other.
     ///
     /// # Safety
     /// The rows and columns must be those that it was compiled for.
@@ -98,7 +98,7 @@ impl Operation {
         unsafe extern "C-unwind" {
             fn datumCopy(value: pg_sys::Datum, by_value: bool, len: c_int) -> pg_sys::Datum;
         }
-        let selected = selected.iter().map(|&row| usize::from(row));
+        let mut selected = selected.iter().map(|&row| usize::from(row));
         // SAFETY: the caller is under the guard, with the rows that this was compiled for.
         unsafe {
             match *self {
@@ -123,10 +123,12 @@ impl Operation {
                 }
                 Self::ToFloat { argument, is_bigint } => {
                     let (integers, unused_bits) = (&inputs[argument], if is_bigint { 0 } else { 32 });
-                    selected.for_each(|row| {
-                        let float = ((integers.values[row].value() as i64) << unused_bits >> unused_bits) as f64;
-                        out.set(row, NullableDatum { value: float.to_bits().into(), isnull: integers.nulls[row] });
-                    });
+                    // It cannot fail, so it skips no row, which is faster.
+                    let len = selected.next_back().map_or(0, |last| last + 1);
+                    for (float, integer) in out.values.iter_mut().zip(&integers.values[..len]) {
+                        *float = (((integer.value() as i64) << unused_bits >> unused_bits) as f64).to_bits().into();
+                    }
+                    out.nulls[..len].copy_from_slice(&integers.nulls[..len]);
                 }
                 Self::NullTest { argument, wants_null } => selected.for_each(|row| {
                     out.set(

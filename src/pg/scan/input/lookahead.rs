@@ -16,7 +16,7 @@ const PAUSE: usize = 256;
 #[derive(Default)]
 pub struct Lookahead {
     last_page: usize,
-    last_guess: usize,
+    last_guess: *const u8,
     pause: usize,
 }
 
@@ -29,11 +29,17 @@ impl Lookahead {
     pub unsafe fn next_page(&mut self, scan: &HeapScanDescData, page: *const u8) -> *const u8 {
         // SAFETY: as the caller promises.
         let next = unsafe { self.guess(scan, page) };
-        if std::mem::replace(&mut self.last_guess, next.addr()) != page.addr() {
-            (0..PAGE_BYTES).step_by(CACHE_LINE).for_each(|offset| prefetch(page.wrapping_add(offset)));
+        if std::mem::replace(&mut self.last_guess, next) != page {
+            prefetch_bytes(page, PAGE_BYTES);
         }
-        (0..PAGE_BYTES / 8).step_by(CACHE_LINE).for_each(|offset| prefetch(next.wrapping_add(offset)));
+        prefetch_bytes(next, PAGE_BYTES / 8);
         next
+    }
+
+    /// Asks for all of the next page. That makes up for prefetches that were dropped, or that missed rows of other lengths.
+    #[inline]
+    pub fn ask_again(&self) {
+        prefetch_bytes(self.last_guess, PAGE_BYTES);
     }
 
     #[inline]
@@ -57,6 +63,11 @@ impl Lookahead {
         }
         page.wrapping_add(PAGE_BYTES)
     }
+}
+
+#[inline]
+fn prefetch_bytes(start: *const u8, len: usize) {
+    (0..len).step_by(CACHE_LINE).for_each(|offset| prefetch(start.wrapping_add(offset)));
 }
 
 /// A CPU drops a prefetch of memory that the process has yet to map, and a parallel worker starts with none mapped.

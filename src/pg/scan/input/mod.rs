@@ -151,6 +151,9 @@ impl<'query> Input<'query> {
                 passed += memory.enter(|| {
                     let rows = Rows::Page(self.page.rows(start..start + count));
                     let mut batch = self.route.measure(|| program.run(rows, already_passed.saturating_sub(start)));
+                    if start == 0 {
+                        self.page.lookahead.ask_again();
+                    }
                     consume(&mut batch).map(|()| batch.rows().len())
                 })?;
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);

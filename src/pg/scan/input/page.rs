@@ -18,7 +18,7 @@ pub const HEADER_BYTES: usize = 24;
 pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
-    lookahead: Lookahead,
+    pub lookahead: Lookahead,
     map_page: pg_sys::Buffer,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
