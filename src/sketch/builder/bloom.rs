@@ -1,11 +1,13 @@
 //! A Bloom filter: it can prove that a key is not in a set.
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u64x8};
 use fearless_simd_macros::simd;
 
-use crate::sketch::hash::{BATCH, mix};
+use super::batch::HashedBatch;
+use crate::sketch::hash::mix;
 use crate::sketch::host::{collect, zeroed};
-use crate::sketch::{Buffer, Entry, Host};
+use crate::sketch::{Buffer, Host};
 
 /// At its fullest the filter has a byte for each key, and about 3% false positives.
 const KEYS_PER_WORD: usize = 8;
@@ -40,21 +42,27 @@ impl<H: Host> BloomFilter<H> {
         self.words[word] & bits != bits && !self.is_full()
     }
 
-    /// Sets a bit for each of a batch of rows, lowest first, if its key may have been inserted.
-    pub fn may_contain_mask(&self, rows: &[Entry]) -> u64 {
+    /// Marks those of the batch's rows that are left whose keys may have been inserted.
+    #[inline]
+    pub fn may_contain_mask(&self, batch: &HashedBatch) -> u64 {
         #[simd]
-        fn may_contain_mask<S: Simd, H: Host>(_: S, filter: &BloomFilter<H>, rows: &[Entry]) -> u64 {
-            // Hashing apart from probing lets it run in vectors.
-            let (mut words, mut bits) = ([0; BATCH], [0; BATCH]);
-            for ((word, bits), row) in words.iter_mut().zip(&mut bits).zip(rows) {
-                (*word, *bits) = filter.place(row.key);
+        fn probe<S: Simd, H: Host>(simd: S, filter: &BloomFilter<H>, batch: &HashedBatch) -> u64 {
+            assert!(!filter.words.is_empty());
+            // Probing the rows that are gone too is faster than skipping them.
+            let eights = batch.hashes.as_chunks::<8>().0.iter().zip(batch.filter_bits.as_chunks().0);
+            let mut marks = 0;
+            for (hashes, bits) in eights.take(batch.rows.len().div_ceil(8)).rev() {
+                let mut words = [0; 8];
+                for (word, &hash) in words.iter_mut().zip(hashes) {
+                    // SAFETY: any hash gives a word of the filter.
+                    *word = unsafe { *filter.words.get_unchecked(filter.word_of(hash)) };
+                }
+                let bits = u64x8::load_array_ref(simd, bits);
+                marks = marks << 8 | (u64x8::load_array(simd, words) & bits).simd_eq(bits).to_bitmask();
             }
-            let places = words.iter().zip(&bits).take(rows.len()).rev();
-            places.fold(0, |marks, (&word, &bits)| 2 * marks + u64::from(filter.words[word] & bits == bits))
+            marks
         }
-        assert!(rows.len() <= BATCH);
-        const _: () = assert!(BATCH <= u64::BITS as usize, "a batch's marks fit in a word");
-        dispatch!(Level::new(), simd => may_contain_mask(simd, self, rows))
+        batch.left & dispatch!(Level::new(), simd => probe(simd, self, batch))
     }
 
     pub fn insert(&mut self, key: u64) {
@@ -69,11 +77,20 @@ impl<H: Host> BloomFilter<H> {
         self.keys += other.keys;
     }
 
-    /// Four bits of one word, so that a key costs one cache line.
     #[inline(always)]
     fn place(&self, key: u64) -> (usize, u64) {
         let hash = mix(key);
-        let word = ((hash >> 32) * self.words.len() as u64) >> 32;
-        (word as usize, (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63)))
+        (self.word_of(hash), bits_of(hash))
     }
+
+    #[inline(always)]
+    fn word_of(&self, hash: u64) -> usize {
+        (((hash >> 32) * u64::from(self.words.len() as u32)) >> 32) as usize
+    }
+}
+
+/// Four bits of one word, so that a key costs one cache line.
+#[inline(always)]
+pub fn bits_of(hash: u64) -> u64 {
+    (0..4).fold(0, |bits, i| bits | 1 << (hash >> (6 * i) & 63))
 }

@@ -5,12 +5,12 @@
 //! whenever it fills, its lighter keys spill. In sorted input, or with one row
 //! for each key, their sums are complete by then, so the right ones stay.
 
+use super::batch::HashedBatch;
 use super::bloom::BloomFilter;
 use super::draft::heaviest_first;
 use super::spill::Spill;
-use super::table::{SumTable, TableHash, remove_marked};
-use crate::sketch::lanes::{first_bits, set_bits};
-use crate::sketch::{Buffer, Entry, Host, Shape};
+use super::table::{SumTable, TableHash};
+use crate::sketch::{Entry, Host, Shape};
 
 /// After so many spilled keys for each unit of width, no more keys are admitted. It bounds both memory and time.
 pub const SPILLED_KEYS_PER_BUCKET: usize = 32;
@@ -31,13 +31,9 @@ impl<H: Host> LateKeys<H> {
     }
 
     /// Takes those of a batch of rows whose keys can still be kept whole, and leaves the others.
-    pub fn take_unspilled(&mut self, rows: &mut Buffer<Entry, H>, spill: &mut Spill<H>) {
-        let candidates = self.waiting.may_contain_mask(rows) | !self.spilled.may_contain_mask(rows);
-        let mut taken = 0;
-        for index in set_bits(candidates & first_bits(rows.len())) {
-            taken |= u64::from(self.admit(rows[index], spill)) << index;
-        }
-        remove_marked(rows, taken);
+    pub fn take_unspilled(&mut self, batch: &mut HashedBatch, spill: &mut Spill<H>) {
+        let candidates = self.waiting.may_contain_mask(batch) | !self.spilled.may_contain_mask(batch);
+        batch.offer(candidates, |row, _| self.admit(row, spill));
     }
 
     #[inline]

@@ -61,7 +61,7 @@ impl<H: Host> Builder<H> {
         let is_whole_there = |key| spilled.is_some_and(|filter| filter.excludes(key)) || other.kept.is_whole(key);
         let mut partial = self.kept.remove_if(|key| !is_whole_there(key));
         partial.extend(other.kept.partial_entries().map(scaled));
-        overflow.add_partial_entries(&partial, &mut self.pending, self.skimmed);
+        overflow.add_partial_entries(&mut partial, self.skimmed);
         overflow.spill.add_counters(counters, recovery, factor, self.mode == Mode::Merge);
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! Rows are summed by key in a hash table while there is room. The keys that do not fit are spilled to the counters,
 //! unless a skimmed sketch can still keep them: wholly (`late`) or in part (`partial`).
 
+mod batch;
 mod bloom;
 mod cancellation;
 mod draft;
@@ -184,7 +185,6 @@ impl<H: Host> Builder<H> {
             self.fill_table();
         }
         if let Some(overflow) = &mut self.overflow {
-            self.kept.add_present(&mut self.pending);
             overflow.add_rows(&mut self.pending, &mut self.kept, self.skimmed);
         }
         self.pending.clear();

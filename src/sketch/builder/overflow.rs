@@ -2,12 +2,13 @@
 
 use allocator_api2::boxed::Box;
 
+use super::batch::HashedBatch;
 use super::late::LateKeys;
 use super::partial::PartialKeys;
 use super::spill::Spill;
 use super::table::SumTable;
 use crate::sketch::hash::BATCH;
-use crate::sketch::{Buffer, Config, Entry, Host};
+use crate::sketch::{Config, Entry, Host};
 
 /// A row goes to the first of these that takes it. No key is in more than one table, the main one included.
 pub struct Overflow<H: Host> {
@@ -24,34 +25,37 @@ impl<H: Host> Overflow<H> {
         Box::new_in(Self { late, partial: None, spill: Spill::new(config, is_recoverable, host) }, host)
     }
 
-    /// Adds a batch of rows whose keys are not in the main table, using it as working space.
-    pub fn add_rows(&mut self, rows: &mut Buffer<Entry, H>, kept: &mut SumTable<H>, skimmed: bool) {
-        if let Some(late) = &mut self.late {
-            late.take_unspilled(rows, &mut self.spill);
+    /// Adds a batch of rows here or to the main table, using it as working space.
+    pub fn add_rows(&mut self, rows: &mut [Entry], kept: &mut SumTable<H>, skimmed: bool) {
+        if kept.is_empty() && self.late.is_none() && !skimmed {
+            return self.spill.add_entries(rows);
         }
-        self.add_partial_rows(rows, skimmed);
+        let mut batch = HashedBatch::new(rows);
+        kept.take_present(&mut batch);
+        if let Some(late) = &mut self.late {
+            late.take_unspilled(&mut batch, &mut self.spill);
+        }
+        self.add_partial_rows(&mut batch, skimmed);
         if self.late.as_ref().is_some_and(|late| late.spilled.is_full()) {
             self.promote_late_keys(kept);
             self.late = None;
         }
     }
 
-    /// Adds entries whose keys can never be whole again.
-    pub fn add_partial_entries(&mut self, entries: &[Entry], space: &mut Buffer<Entry, H>, skimmed: bool) {
-        for batch in entries.chunks(BATCH) {
-            space.extend_from_slice(batch);
-            self.add_partial_rows(space, skimmed);
-            space.clear();
+    /// Adds entries whose keys can never be whole again, using them as working space.
+    pub fn add_partial_entries(&mut self, entries: &mut [Entry], skimmed: bool) {
+        for rows in entries.chunks_mut(BATCH) {
+            self.add_partial_rows(&mut HashedBatch::new(rows), skimmed);
         }
     }
 
-    fn add_partial_rows(&mut self, rows: &mut Buffer<Entry, H>, skimmed: bool) {
+    fn add_partial_rows(&mut self, batch: &mut HashedBatch, skimmed: bool) {
         let shape = self.spill.shape();
-        if skimmed && !rows.is_empty() && shape.keeps_partial_keys() {
-            let partial = self.partial.get_or_insert_with(|| PartialKeys::new(shape, *rows.allocator()));
-            partial.take_heavy(rows, &mut self.spill);
+        if skimmed && batch.left != 0 && shape.keeps_partial_keys() {
+            let partial = self.partial.get_or_insert_with(|| PartialKeys::new(shape, self.spill.host()));
+            partial.take_heavy(batch, &mut self.spill);
         }
-        self.spill.add_entries(rows);
+        self.spill.add_entries(batch.take_rest());
     }
 
     /// Moves the late keys to the main table, where they are safe from eviction.

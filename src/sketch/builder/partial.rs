@@ -4,11 +4,12 @@
 //! to their values, and from then on a sampled key's rows are summed in a table. Whenever that fills, its lighter keys
 //! spill. None of this looks at the counters, so which keys are kept does not depend on the seed.
 
+use super::batch::HashedBatch;
 use super::draft::heaviest_first;
 use super::spill::Spill;
-use super::table::{SumTable, TableHash, remove_marked};
+use super::table::{SumTable, TableHash};
 use crate::sketch::hash::mix;
-use crate::sketch::{Buffer, Entry, Host, Shape};
+use crate::sketch::{Entry, Host, Shape};
 
 /// A key is sampled about once for each 1 / (this x width) that it has of all that was spilled so far.
 const SAMPLES_PER_BUCKET: f64 = 16.0;
@@ -45,14 +46,14 @@ impl<H: Host> PartialKeys<H> {
     }
 
     /// Takes those of a batch of rows that it holds or samples, and leaves the others.
-    pub fn take_heavy(&mut self, rows: &mut Buffer<Entry, H>, spill: &mut Spill<H>) {
-        self.held.add_present(rows);
-        let (mut taken, mut passed) = (0, self.passed);
-        for (index, &row) in rows.iter().enumerate() {
+    pub fn take_heavy(&mut self, batch: &mut HashedBatch, spill: &mut Spill<H>) {
+        self.held.take_present(batch);
+        let mut passed = self.passed;
+        batch.offer(u64::MAX, |row, _| {
             let magnitude = row.value.abs();
             if magnitude <= self.threshold && passed + magnitude <= self.next_sample {
                 passed += magnitude;
-                continue;
+                return false;
             }
             if magnitude <= self.threshold {
                 // The gaps are random, so that no pattern in the rows can hide a key.
@@ -63,10 +64,9 @@ impl<H: Host> PartialKeys<H> {
                 self.next_sample = passed + 2.0 * mean_gap * (mix(self.samples) as f64 / u64::MAX as f64);
             }
             self.hold(row, spill);
-            taken |= 1 << index;
-        }
+            true
+        });
         self.passed = passed;
-        remove_marked(rows, taken);
     }
 
     #[inline(never)]

@@ -23,6 +23,10 @@ impl<H: Host> Spill<H> {
         self.counters.shape()
     }
 
+    pub fn host(&self) -> H {
+        *self.counters.cells.allocator()
+    }
+
     /// The counters, with all that was added.
     pub fn counters(&mut self) -> &mut Counters<H> {
         self.small_sums.flush(&mut self.counters.cells);

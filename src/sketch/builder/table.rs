@@ -3,14 +3,15 @@
 use allocator_api2::boxed::Box;
 use hashbrown::HashTable;
 
+use super::batch::HashedBatch;
 use super::bloom::BloomFilter;
-use crate::sketch::hash::{BATCH, mix};
+use crate::sketch::hash::mix;
 use crate::sketch::host::{collect, prefetch};
-use crate::sketch::lanes::{first_bits, set_bits};
+use crate::sketch::lanes::set_bits;
 use crate::sketch::{Buffer, Entry, Host};
 
 /// How a table hashes its keys.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum TableHash {
     /// One multiplication. It sets the order in which a plain sketch adds up fractions, and so their last bits.
     Folded,
@@ -75,10 +76,10 @@ impl<H: Host> SumTable<H> {
         found.map(|held| held.value += entry.value).is_some()
     }
 
-    /// Sets a bit for each of a batch of rows, lowest first, if its key may be here.
+    /// Marks those of the batch's rows that are left whose keys may be here.
     ///
     /// In skewed data a lookup hits or misses unpredictably. This picks the likely rows with no branch to mispredict.
-    pub fn may_contain_mask(&mut self, rows: &[Entry]) -> u64 {
+    pub fn may_contain_mask(&mut self, batch: &HashedBatch) -> u64 {
         if self.is_empty() {
             return 0;
         }
@@ -88,27 +89,19 @@ impl<H: Host> SumTable<H> {
             self.sums.iter().for_each(|held| filter.insert(held.key));
             Box::new_in(filter, host)
         });
-        filter.may_contain_mask(rows)
+        filter.may_contain_mask(batch)
     }
 
-    /// Adds those of a batch of rows whose keys are here, and leaves the others.
-    #[inline]
-    pub fn add_present(&mut self, rows: &mut Buffer<Entry, H>) {
-        let likely = self.may_contain_mask(rows);
-        if likely == 0 {
-            return;
-        }
+    /// Takes those of a batch's rows whose keys are here.
+    pub fn take_present(&mut self, batch: &mut HashedBatch) {
+        let (likely, hash) = (self.may_contain_mask(batch), self.hash);
+        let hash_of = |row: Entry, mixed| if hash == TableHash::Mixed { mixed } else { hash.of(row.key) };
         // A scan pushes the table out of the cache, so the slots where the searches start are all asked for first.
-        let (mut hashes, mut added) = ([0; BATCH], 0);
         for index in set_bits(likely) {
-            hashes[index] = self.hash.of(rows[index].key);
-            let first_slot = hashes[index] as usize & (self.sums.num_buckets() - 1);
+            let first_slot = hash_of(batch.rows[index], batch.hashes[index]) as usize & (self.sums.num_buckets() - 1);
             self.sums.get_bucket(first_slot).inspect(|&held| prefetch(held));
         }
-        for index in set_bits(likely) {
-            added |= u64::from(self.add_if_found(hashes[index], rows[index])) << index;
-        }
-        remove_marked(rows, added);
+        batch.offer(likely, |row, mixed| self.add_if_found(hash_of(row, mixed), row));
     }
 
     /// Takes a key that is not here yet.
@@ -151,16 +144,4 @@ impl<H: Host> SumTable<H> {
         self.filter = None;
         collect(self.sums.drain(), host)
     }
-}
-
-/// Takes out of a batch the rows whose bits are set, and keeps the others in order.
-#[inline]
-pub fn remove_marked<H: Host>(rows: &mut Buffer<Entry, H>, marks: u64) {
-    // The rows before the first that goes are in place already.
-    let (first, places) = (marks.trailing_zeros(), &mut rows[..]);
-    let to_move = !marks & u64::MAX.unbounded_shl(first) & first_bits(places.len());
-    for (place, index) in (first as usize..).zip(set_bits(to_move)) {
-        places[place] = places[index];
-    }
-    rows.truncate(rows.len() - marks.count_ones() as usize);
 }
