@@ -7,6 +7,7 @@ pub const SMALL_BUFFERS: &str = "larger than shared buffers";
 
 const BIGINT: &str = "hll_hash_bigint(k)";
 const TEXT: &str = "hll_hash_text(k)";
+const UUID: &str = "hll_hash_bytea(uuid_send(k))";
 const TWO_WORKERS: &str =
     "SET LOCAL max_parallel_workers_per_gather = 2; SET LOCAL parallel_leader_participation = off;";
 const WITHOUT_SCAN: &str = "SET LOCAL ams.enable_scan = off;";
@@ -21,13 +22,16 @@ fn beside_hll(name: &str, call: &str, hash: &str, rows: &str, speed: impl Into<O
     case(name, &query(call, rows), peer, speed.into().map(f64::recip))
 }
 
+fn in_parallel(case: Case) -> Case {
+    let [sql, baseline_sql] = [case.sql, case.baseline_sql].map(|sql| format!("{TWO_WORKERS} {sql}"));
+    Case { sql, baseline_sql, ..case }
+}
+
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (aggregate, speed) in [("ams_agg", 3.0), ("ams_skim_agg", 2.0)] {
         let call = format!("{aggregate}(k, v)");
         let case = |what, table| beside_hll(&format!("{aggregate}, {what}"), &call, BIGINT, table, speed);
-        let Case { name, sql, baseline, baseline_sql, target } = case("two workers", "skewed");
-        let [sql, baseline_sql] = [sql, baseline_sql].map(|sql| format!("{TWO_WORKERS} {sql}"));
         cases.extend([
             case("skewed keys", "skewed"),
             case("all distinct keys", "serial"),
@@ -36,7 +40,9 @@ pub fn cases() -> Vec<Case> {
             case("keys at a Fibonacci stride", "fibonacci"),
             case("integer values", "integers"),
             case("30 partitions", "partitioned"),
-            Case { name, sql, baseline, baseline_sql, target },
+            in_parallel(case("two workers", "skewed")),
+            in_parallel(case("two workers, uniform keys", "uniform")),
+            in_parallel(case("two workers, integer values", "integers")),
         ]);
     }
     let plain =
@@ -44,11 +50,18 @@ pub fn cases() -> Vec<Case> {
     cases.extend([
         plain("wide table", BIGINT, "wide", Some(2.0)),
         plain("text keys", TEXT, "texts", Some(2.0)),
-        plain("uuid keys", "hll_hash_bytea(uuid_send(k))", "uuids", Some(2.0)),
+        plain("uuid keys", UUID, "uuids", Some(2.0)),
         plain("WHERE keeps most rows", BIGINT, "skewed WHERE v > 1", Some(1.5)),
         plain("WHERE keeps few rows", BIGINT, "uniform WHERE k < 1000", None),
         plain("30 days", BIGINT, "dated GROUP BY day", Some(2.0)),
         plain("30 categories", BIGINT, "dated GROUP BY category", Some(2.0)),
+        in_parallel(plain("two workers, wide table", BIGINT, "wide", Some(2.0))),
+        in_parallel(plain("two workers, text keys", TEXT, "texts", Some(2.0))),
+        in_parallel(plain("two workers, uuid keys", UUID, "uuids", Some(2.0))),
+        in_parallel(plain("two workers, WHERE keeps most rows", BIGINT, "skewed WHERE v > 1", Some(1.5))),
+        in_parallel(plain("two workers, 30 days", BIGINT, "dated GROUP BY day", Some(2.0))),
+        in_parallel(plain("two workers, shuffled buffers", BIGINT, "shuffled", None)),
+        plain("shuffled buffers", BIGINT, "shuffled", None),
         plain("numeric values", BIGINT, "numerics", None),
         plain("unvacuumed", BIGINT, "unvacuumed", None),
         plain(SMALL_BUFFERS, BIGINT, "skewed", None),

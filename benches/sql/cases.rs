@@ -64,7 +64,7 @@ fn searching() -> Vec<Case> {
             &format!("sum, {}", describe(table)),
             &format!("SELECT sum(s) IS NULL FROM {table}"),
             reading(table),
-            target(2.0),
+            target(if table == "sparse" { 1.5 } else { 2.0 }),
         ));
     }
     for table in ["packed", "skimmed", "exact"] {

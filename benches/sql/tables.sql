@@ -19,6 +19,7 @@ CREATE UNLOGGED TABLE large_groups AS SELECT (random() * 999)::int AS g, k FROM 
 CREATE UNLOGGED TABLE tiny_groups AS SELECT (row_number() OVER () % 1000000)::int AS g, k FROM uniform LIMIT 3000000;
 CREATE UNLOGGED TABLE tenth AS SELECT * FROM uniform LIMIT 500000;
 CREATE UNLOGGED TABLE short AS SELECT * FROM skewed LIMIT 10000;
+CREATE UNLOGGED TABLE shuffled AS TABLE skewed;
 CREATE UNLOGGED TABLE fibonacci AS SELECT k % 100000 * 1134903170 AS k, v FROM uniform;
 CREATE UNLOGGED TABLE wide AS
 SELECT row_number() OVER () AS id, md5(k::text) || repeat('x', (k % 60)::int) AS note,
@@ -80,6 +81,11 @@ COPY packed TO :'text_file';
 COPY packed TO :'binary_file' (FORMAT binary);
 
 VACUUM (FREEZE, ANALYZE);
+
+-- Other tables come into shared buffers in order, at their first scan. On a busy server, pages lie anywhere.
+CREATE EXTENSION pg_prewarm;
+SELECT count(pg_prewarm('shuffled', first_block => block, last_block => block))
+FROM (SELECT block FROM pg_class, generate_series(0, relpages - 1) block WHERE relname = 'shuffled' ORDER BY random()) blocks;
 
 CREATE UNLOGGED TABLE unvacuumed AS TABLE skewed;
 ANALYZE unvacuumed;
