@@ -4,13 +4,10 @@
 //! Linux maps 64 kB around each fault. Where workers take turns every few pages, each maps many of the others' pages,
 //! and for a scan as fast as ours that is a tenth of the time. Long runs also make the next page easier to guess.
 
-use pgrx::pg_sys::HeapScanDescData;
+use pgrx::pg_sys::{self, HeapScanDescData};
 
 /// Longer runs gain nothing more.
-const LONGEST_RUN: u64 = 256;
-
-/// `PARALLEL_SEQSCAN_RAMPDOWN_CHUNKS`: PostgreSQL shortens the runs when fewer are left, so that workers end together.
-const RUNS_LEFT: u64 = 64;
+const LONGEST_RUN: u64 = 1024;
 
 /// Sets how many pages this process takes when it next asks for some. Any number is correct, at any time.
 ///
@@ -21,6 +18,10 @@ pub unsafe fn lengthen_runs(scan: &HeapScanDescData) {
     // SAFETY: a parallel scan has this private state, and any other has a null pointer.
     if let Some(worker) = unsafe { scan.rs_parallelworkerdata.as_mut() } {
         let pages_left = u64::from(scan.rs_nblocks).saturating_sub(worker.phsw_nallocated);
-        worker.phsw_chunk_size = worker.phsw_chunk_size.max((pages_left / RUNS_LEFT).min(LONGEST_RUN) as u32);
+        // SAFETY: it only reads a setting, which workers inherit.
+        let most_processes = 1 + unsafe { pg_sys::max_parallel_workers_per_gather } as u64;
+        // Runs shrink with what is left, so that the processes end together. Near the end PostgreSQL halves them again.
+        let run = (pages_left / (2 * most_processes)).min(LONGEST_RUN);
+        worker.phsw_chunk_size = worker.phsw_chunk_size.max(run as u32);
     }
 }
