@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use pgrx::PgTupleDesc;
-use pgrx::pg_sys::{self, HeapTupleHeader, NullableDatum};
+use pgrx::pg_sys::{self, NullableDatum};
 
 use super::page::{PageRows, present_bits};
 use super::{Column, MAX_ROWS};
@@ -81,9 +81,9 @@ impl<'query> Deformer<'query> {
                     attribute.storage.specialize(
                         #[inline(always)]
                         |storage| {
-                            for (place, &tuple) in columns[column].values.iter_mut().zip(rows.tuples) {
-                                *place = storage.read(data(tuple).add(offset));
-                            }
+                            rows.zip_data(&mut columns[column].values, |place, data| {
+                                *place = storage.read(data.add(offset))
+                            });
                         },
                     );
                     columns[column].nulls[..rows.tuples.len()].fill(false);
@@ -91,7 +91,7 @@ impl<'query> Deformer<'query> {
             }
             let Some(first) = others.first() else { return };
             let (cursors, start) = (&mut self.cursors[..rows.tuples.len()], first.fixed_offset.unwrap_or(0));
-            cursors.iter_mut().zip(rows.tuples).for_each(|(cursor, &tuple)| *cursor = data(tuple).add(start));
+            rows.zip_data(cursors, |cursor, data| *cursor = data.add(start));
             for (index, attribute) in (fixed.len()..).zip(others) {
                 let out = attribute.column.map_or(&mut self.unused[0], |column| &mut columns[column]);
                 attribute.storage.specialize(
@@ -132,10 +132,4 @@ unsafe fn next_value(storage: Storage, isnull: bool, cursor: &mut *const u8) -> 
         *cursor = select_unpredictable(isnull, *cursor, at.wrapping_add(storage.len_at(at)));
         NullableDatum { value: storage.read(at), isnull }
     }
-}
-
-#[inline(always)]
-unsafe fn data(tuple: HeapTupleHeader) -> *const u8 {
-    // SAFETY: the caller has a tuple, whose header says how long it is.
-    unsafe { tuple.cast::<u8>().add((*tuple).t_hoff.into()) }
 }

@@ -2,9 +2,13 @@
 //!
 //! The scan has listed them in `rs_vistuples`, and its pin keeps them in place until it moves on.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
-use pgrx::pg_sys::{self, HeapScanDescData, HeapTupleHeader, ItemIdData, ScanState, TupleTableSlot};
+use bytemuck::{Pod, Zeroable};
+use pgrx::pg_sys::{
+    self, HeapScanDescData, HeapTupleHeader, HeapTupleHeaderData, ItemIdData, ScanState, TupleTableSlot,
+};
 
 use super::lookahead::{CACHE_LINE, Lookahead};
 use super::parallel::lengthen_runs;
@@ -14,6 +18,19 @@ use crate::sketch::{Buffer, collect, prefetch};
 
 pub const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
 pub const HEADER_BYTES: usize = 24;
+
+/// The last eight bytes of a tuple's fixed header, which one load fetches.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct HeaderEnd {
+    _line_number: u16,
+    infomask2: u16,
+    infomask: u16,
+    data_offset: u8,
+    _null_bits: u8,
+}
+
+const HEADER_END_OFFSET: usize = offset_of!(HeapTupleHeaderData, t_infomask2) - offset_of!(HeaderEnd, infomask2);
 
 pub struct Page<'query> {
     scan: *mut ScanState,
@@ -28,6 +45,8 @@ pub struct Page<'query> {
     flags: u16,
     /// Each of them has at least so many columns.
     columns: usize,
+    /// Where their values start, if that is the same in all.
+    data_offset: Option<u8>,
     /// If any has a null: a bit for each of the first eight columns, set if none has one there.
     never_null: u8,
 }
@@ -45,6 +64,7 @@ impl<'query> Page<'query> {
             tuples,
             flags: 0,
             columns: 0,
+            data_offset: None,
             never_null: 0,
         }
     }
@@ -97,7 +117,7 @@ impl<'query> Page<'query> {
             let next = self.lookahead.next_page(position, self.start);
             let has_long_rows = numbers.len() < PAGE_BYTES / CACHE_LINE;
             let (start, tuples) = (self.start, &mut self.tuples[..numbers.len()]);
-            let (mut any, mut all) = (0, u32::MAX);
+            let (mut any, mut all) = (0, u64::MAX);
             for (place, &number) in tuples.iter_mut().zip(numbers) {
                 let offset = line_pointer(start, number).lp_off() as usize;
                 prefetch(next.wrapping_add(offset));
@@ -105,12 +125,13 @@ impl<'query> Page<'query> {
                     prefetch(next.wrapping_add(offset + CACHE_LINE));
                 }
                 let tuple: HeapTupleHeader = start.add(offset).cast();
-                // The two lie side by side, so this is one load.
-                let masks = u32::from((*tuple).t_infomask2) | u32::from((*tuple).t_infomask) << 16;
-                (any, all, *place) = (any | masks, all & masks, tuple);
+                let header_end = tuple.byte_add(HEADER_END_OFFSET).cast::<u64>().read();
+                (any, all, *place) = (any | header_end, all & header_end, tuple);
             }
+            let [any, all]: [HeaderEnd; 2] = bytemuck::cast([any, all]);
             // The bits that some numbers share make one that is no larger than any of them.
-            (self.flags, self.columns) = ((any >> 16) as u16, (all & pg_sys::HEAP_NATTS_MASK) as usize);
+            (self.flags, self.columns) = (any.infomask, usize::from(all.infomask2) & pg_sys::HEAP_NATTS_MASK as usize);
+            self.data_offset = (any.data_offset == all.data_offset).then_some(any.data_offset);
             if u32::from(self.flags) & pg_sys::HEAP_HASNULL != 0 {
                 self.never_null = tuples.iter().fold(u8::MAX, |bits, &tuple| bits & present_bits(tuple, 0));
             }
@@ -143,6 +164,19 @@ impl PageRows<'_> {
     pub fn all_have(self, index: usize) -> bool {
         let has_no_nulls = u32::from(self.page.flags) & pg_sys::HEAP_HASNULL == 0;
         index < self.page.columns && (has_no_nulls || self.page.never_null.unbounded_shr(index as u32) & 1 == 1)
+    }
+
+    /// Calls `work` with each row's place in `out` and the start of its values.
+    #[inline(always)]
+    pub fn zip_data<T>(self, out: &mut [T], mut work: impl FnMut(&mut T, *const u8)) {
+        let places = out.iter_mut().zip(self.tuples);
+        // SAFETY: the tuples are on a pinned page, and each header says how long it is.
+        unsafe {
+            match self.page.data_offset {
+                Some(offset) => places.for_each(|(place, tuple)| work(place, tuple.byte_add(offset.into()).cast())),
+                None => places.for_each(|(place, &tuple)| work(place, tuple.byte_add((*tuple).t_hoff.into()).cast())),
+            }
+        }
     }
 
     /// Puts a row in the scan's own slot, as the scan would have.
