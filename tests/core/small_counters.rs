@@ -92,3 +92,14 @@ proptest! {
         assert_eq!(Stored::of(of_packed.into_sketch()), Stored::of(of_floats.into_sketch()));
     }
 }
+
+#[test]
+fn an_inner_product_can_outgrow_32_bits_in_every_lane() {
+    let (shape, values) =
+        (shape(400_000, 1), Values { usual_bits: 6, outlier_bits: 12, one_outlier_in: 10, unit: 1.0 });
+    let mut built = builder(Mode::Plain, shape, SEED, &values.rows(shape, &mut Random::new(1)));
+    let (floats, stored) = (built.finish(Heap), Stored::of(built.into_sketch()));
+    let expected = Estimator::new(Heap).dot(&floats.view(), &floats.view()).unwrap();
+    assert!(expected > 16.0 * f64::from(u32::MAX));
+    assert_eq!(stored.dot(&stored), expected);
+}
