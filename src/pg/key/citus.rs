@@ -2,7 +2,8 @@
 //!
 //! The planner rewrites such a row as a constructor, and only its fields' names then tell it from `(a, b)`, which a
 //! null field skips. Citus sends the planned query to its workers as SQL, which has no names. So where Citus is loaded,
-//! a whole row that is used as a key gets one more field, whose type does survive as SQL, and which no key includes.
+//! a whole row that is used as a key gets a mark that does survive as SQL: a cast to its type if that has a name, and
+//! otherwise one more field, which no key includes.
 
 use pgrx::is_a;
 use pgrx::pg_sys::{self, AsPgCStr, Node, NodeTag, Oid};

@@ -90,7 +90,7 @@ impl<'query> Input<'query> {
         Ok(())
     }
 
-    /// Consumes a row, and the rest of its table's if it is from a sequential scan of a heap.
+    /// Consumes a row, and all that follow it if it is from a sequential scan of a heap.
     ///
     /// # Safety
     /// The child must have just returned the row.

@@ -129,7 +129,7 @@ impl<'query> Page<'query> {
                 (any, all, *place) = (any | header_end, all & header_end, tuple);
             }
             let [any, all]: [HeaderEnd; 2] = bytemuck::cast([any, all]);
-            // The bits that some numbers share make one that is no larger than any of them.
+            // The AND of the tuples' column counts is no larger than any of them.
             (self.flags, self.columns) = (any.infomask, usize::from(all.infomask2) & pg_sys::HEAP_NATTS_MASK as usize);
             self.data_offset = (any.data_offset == all.data_offset).then_some(any.data_offset);
             if u32::from(self.flags) & pg_sys::HEAP_HASNULL != 0 {

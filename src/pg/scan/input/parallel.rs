@@ -6,7 +6,7 @@
 
 use pgrx::pg_sys::{self, HeapScanDescData};
 
-/// Longer runs gain nothing more.
+/// In a run of this many pages, what is mapped twice is under 1%.
 const LONGEST_RUN: u64 = 1024;
 
 /// Sets how many pages this process takes when it next asks for some. Any number is correct, at any time.

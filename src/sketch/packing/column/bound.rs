@@ -33,7 +33,7 @@ impl Bound {
     #[inline]
     pub fn with(self, layout: Layout) -> Self {
         let largest_field = layout.bias().max(layout.mask() - layout.bias());
-        // A high part is stored less one, which is worth as much as a field with every bit set, and one more.
+        // A high part starts just above this field's bits. It may be stored less one, so one of it is added too.
         let weight = if layout.has_outliers { self.weight.saturating_mul(layout.mask() + 1) } else { 0 };
         let added = self.weight.saturating_mul(largest_field).saturating_add(weight);
         Self {
