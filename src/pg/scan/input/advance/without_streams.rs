@@ -5,7 +5,7 @@
 
 use pgrx::pg_sys::{self, BlockNumber, HeapScanDescData};
 
-use crate::pg::scan::input::page::line_pointers;
+use crate::pg::scan::input::page::{HEADER_BYTES, line_pointers};
 
 /// # Safety
 /// As for [`super::to_next_page`].
@@ -13,7 +13,7 @@ pub unsafe fn read_next_page(scan: &mut HeapScanDescData, map_page: &mut pg_sys:
     // SAFETY: as the caller promises.
     unsafe {
         let Some(block) = take_next_block(scan) else {
-            if pg_sys::BufferIsValid(*map_page) {
+            if *map_page != pg_sys::InvalidBuffer as pg_sys::Buffer {
                 pg_sys::ReleaseBuffer(std::mem::take(map_page));
             }
             return false;
@@ -73,9 +73,11 @@ unsafe fn read_if_all_visible(scan: &mut HeapScanDescData, block: BlockNumber) -
 
         pg_sys::LockBuffer(scan.rs_cbuf, pg_sys::BUFFER_LOCK_SHARE as i32);
         let page = pg_sys::BufferGetPage(scan.rs_cbuf);
-        let is_all_visible = u32::from((*page.cast::<pg_sys::PageHeaderData>()).pd_flags) & pg_sys::PD_ALL_VISIBLE != 0;
+        let pg_sys::PageHeaderData { pd_flags, pd_lower, .. } = *page.cast();
+        let is_all_visible = u32::from(pd_flags) & pg_sys::PD_ALL_VISIBLE != 0;
         if is_all_visible {
-            let len = pg_sys::PageGetMaxOffsetNumber(page).into();
+            // `PageGetMaxOffsetNumber`, which pgrx lacks for PostgreSQL 16.
+            let len = usize::from(pd_lower).saturating_sub(HEADER_BYTES) / size_of::<pg_sys::ItemIdData>();
             let items = std::slice::from_raw_parts(line_pointers(page.cast()).cast(), len);
             scan.rs_ntuples = list_rows(items, &mut scan.rs_vistuples) as i32;
         }
