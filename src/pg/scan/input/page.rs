@@ -11,7 +11,7 @@ use pgrx::pg_sys::{
 };
 
 use super::lookahead::{CACHE_LINE, Lookahead};
-use super::parallel::lengthen_runs;
+use super::parallel::Runs;
 use super::{MAX_ROWS, advance};
 use crate::pg::memory::Context;
 use crate::sketch::{Buffer, collect, prefetch};
@@ -36,6 +36,7 @@ pub struct Page<'query> {
     scan: *mut ScanState,
     start: *mut u8,
     pub lookahead: Lookahead,
+    runs: Runs,
     map_page: pg_sys::Buffer,
     /// Where the first of the tuples is in `rs_vistuples`.
     first: usize,
@@ -58,6 +59,7 @@ impl<'query> Page<'query> {
             scan: std::ptr::null_mut(),
             start: std::ptr::null_mut(),
             lookahead: Lookahead::default(),
+            runs: Runs::default(),
             map_page: 0,
             first: 0,
             len: 0,
@@ -109,7 +111,7 @@ impl<'query> Page<'query> {
             let numbers = &position.rs_vistuples[first..position.rs_ntuples as usize];
             // The scan goes on from the index after this one, in the same wrapping arithmetic.
             position.rs_cindex = position.rs_ntuples.wrapping_sub(1);
-            lengthen_runs(position);
+            self.runs.lengthen(position);
             (self.first, self.len, self.start) = (first, numbers.len(), pg_sys::BufferGetPage(position.rs_cbuf).cast());
 
             // Waiting for memory is most of the work. So the next page is asked for too, a little with each
