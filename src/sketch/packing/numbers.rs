@@ -61,7 +61,7 @@ impl<'a> Numbers<'a> {
     ) {
         // Raw floats need nothing added to their bits, and nothing taken from their values.
         let (magic_number, unit) = self.unit.map_or((0.0, 0.0), |unit| (magic_number(unit), unit));
-        let zero_point = magic_number + unit * self.column.bias() as f64;
+        let zero_point = magic_number + unit * self.column.sign_offset() as f64;
         self.column.zip(
             simd,
             start,

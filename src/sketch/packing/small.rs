@@ -9,6 +9,7 @@ use fearless_simd_macros::simd;
 
 use super::column::Column;
 use crate::sketch::host::scratch;
+use crate::sketch::lanes::has_avx512;
 use crate::sketch::{Buffer, Host};
 
 const LANES: usize = 32;
@@ -124,7 +125,6 @@ impl Integers<'_> {
 #[simd]
 fn dot<S: Simd>(simd: S, x: Integers, start: usize, y: &[Vector], vectors_that_fit: i32) -> i64 {
     let zeros = i32x16::splat(simd, 0);
-    // Two sums take turns, so that neither waits for its last addition.
     let (mut sums, mut waiting, mut wide_sums, mut room) = (zeros, zeros, i64x8::splat(simd, 0), vectors_that_fit);
     x.zip(
         simd,
@@ -132,7 +132,11 @@ fn dot<S: Simd>(simd: S, x: Integers, start: usize, y: &[Vector], vectors_that_f
         y.iter(),
         #[inline(always)]
         |y, x| {
-            (sums, waiting) = (waiting, sums + x.pairwise_dot_product(i16x32::load_array_ref(simd, y)));
+            sums += x.pairwise_dot_product(i16x32::load_array_ref(simd, y));
+            if has_avx512::<S>() {
+                // There it is one slow instruction with the multiplication, so two sums take turns.
+                (sums, waiting) = (waiting, sums);
+            }
             room -= 1;
             if room == 0 {
                 std::hint::cold_path();

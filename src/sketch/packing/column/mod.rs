@@ -7,6 +7,7 @@
 //! Integers are held as `u64`, in two's complement if the column is signed.
 
 mod bound;
+mod fields;
 mod layout;
 mod read;
 mod unpack;

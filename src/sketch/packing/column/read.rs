@@ -107,7 +107,6 @@ impl<'a> Column<'a> {
         mut visit: impl FnMut(T, V),
     ) {
         assert_eq!(self.lanes as u32, V::BITS);
-        let bias = V::repeat(simd, self.packed.layout.bias());
         // SAFETY: `take` made the outliers' addends for these lanes. There is an item for each vector.
         unsafe {
             self.packed.unpack(
@@ -116,17 +115,17 @@ impl<'a> Column<'a> {
                 items.len(),
                 0,
                 #[inline(always)]
-                |biased: V| visit(items.next().unwrap_unchecked(), biased - bias),
+                |integers: V| visit(items.next().unwrap_unchecked(), integers),
             );
         }
     }
 
     /// What [`Self::zip`] adds to every integer.
-    pub fn bias(&self) -> u64 {
-        self.packed.layout.bias() + self.lanes.sign_offset()
+    pub fn sign_offset(&self) -> u64 {
+        self.lanes.sign_offset()
     }
 
-    /// Pairs each item with the next eight integers from `start` on, each plus the bias and plus `base`.
+    /// Pairs each item with the next eight integers from `start` on, each plus the sign offset and plus `base`.
     ///
     /// `base` must be above the integers' bits, and above bit 31. Lanes past the column's end hold nothing of meaning.
     #[inline(always)]
@@ -190,7 +189,9 @@ fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: La
         #[inline(always)]
         |place, stored: V| {
             // A high part is never zero, so the positive ones were stored less one.
-            let high = stored + one - ((stored >> (V::BITS - 1)) & signed);
+            let top_bit = stored >> (V::BITS - 1);
+            // Narrow lanes always have room for a sign.
+            let high = stored + one - if V::BITS == 64 { top_bit & signed } else { top_bit };
             (high << u32::from(outer.bits)).store_slice(place);
         },
     );
@@ -199,16 +200,17 @@ fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: La
 /// Turns a column of gaps back into ascending integers. `out` is rounded up to whole groups.
 #[simd]
 pub fn accumulate_gaps<S: Simd>(simd: S, gaps: &Column, out: &mut [u64]) {
-    let (zero, step, mut last) = (u64x8::splat(simd, 0), 1_u64.wrapping_sub(gaps.bias()), u64x8::splat(simd, u64::MAX));
+    let (zero, step, mut last) =
+        (u64x8::splat(simd, 0), 1_u64.wrapping_sub(gaps.sign_offset()), u64x8::splat(simd, u64::MAX));
     gaps.zip(
         simd,
         0,
         0,
         out.as_chunks_mut().0.iter_mut(),
         #[inline(always)]
-        |group, biased| {
+        |group, gaps| {
             // A prefix sum in three steps, each adding the lanes 1, 2 and 4 places before.
-            let mut sums = biased + step;
+            let mut sums = gaps + step;
             sums += zero.slide::<7>(sums);
             sums += zero.slide::<6>(sums);
             sums += zero.slide::<4>(sums);

@@ -1,10 +1,11 @@
 //! The loop that every read of a column runs: fields into lanes, plus what the outliers add to theirs.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x16, u8x64};
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::Layout;
+use super::fields::FieldReader;
 use crate::sketch::lanes::{LaneMover, Lanes};
 
 /// Marks are loaded eight bytes at a time, from any byte of the bitmap. A sketch has that much after each: its checksum.
@@ -23,9 +24,9 @@ pub struct Packed<'a> {
 }
 
 impl Packed<'_> {
-    /// Visits so many vectors of integers from `start` on, each plus the bias and plus `base`.
+    /// Visits so many vectors of integers from `start` on, each plus `base`.
     ///
-    /// `base` must have no bit in common with a field. Lanes past the column's end hold nothing of meaning.
+    /// Lanes past the column's end hold nothing of meaning.
     ///
     /// # Safety
     /// `outlier_addends` must be as long as its comment says, for lanes of this length.
@@ -67,20 +68,14 @@ impl Packed<'_> {
         assert!(start + last * V::LEN < self.len);
         assert!(!OUTLIERS || self.len.div_ceil(8) + BITMAP_SLACK <= self.bitmap.len());
 
-        // A vector's fields take whole bytes, so each lane finds its field at the same place every time.
-        let (bits, mask, base) =
-            (usize::from(self.layout.bits), V::repeat(simd, self.layout.mask()), V::repeat(simd, base));
-        let (step, offsets) = (
-            bits * V::LEN / 8,
-            V::indices(simd) * V::repeat(simd, bits as u64) + V::repeat(simd, (start * bits % 8) as u64),
-        );
-        let (first_bytes, shifts) = (offsets >> 3, offsets & V::repeat(simd, 7));
-        let lane_bytes =
-            (first_bytes * V::repeat(simd, 0x0101_0101_0101_0101) + V::repeat(simd, 0x0706_0504_0302_0100)).to_bytes();
-
-        let (mover, outlier_addends) = (LaneMover::new(simd), bytemuck::cast_slice(self.outlier_addends));
-        let (mut next_marks, mut passed) =
-            (self.bitmap.as_ptr().wrapping_add(start / 8), if OUTLIERS { self.outliers_before(start) } else { 0 });
+        let (bits, bias) = if WINDOW == 0 { (0, 0) } else { (usize::from(self.layout.bits), self.layout.bias()) };
+        let base_less_bias = V::repeat(simd, base.wrapping_sub(bias));
+        let (reader, mover) =
+            (FieldReader::<S, V, WINDOW>::new(simd, self.layout, start), LaneMover::<S, V>::new(simd));
+        let step = bits * V::LEN / 8;
+        let mut next_marks = self.bitmap.as_ptr().wrapping_add(start / 8);
+        let passed = if OUTLIERS { self.outliers_before(start) } else { 0 };
+        let mut next_addend = self.outlier_addends.as_ptr().cast::<V::Element>().wrapping_add(passed);
 
         // Windows that would reach past the end of the sketch come from a padded copy.
         let mut fields = &self.fields[start * bits / 8..];
@@ -89,25 +84,13 @@ impl Packed<'_> {
             let whole = whole_windows::<WINDOW>(fields, step).min(vectors);
             for index in 0..whole {
                 // SAFETY: `fields` holds that many whole windows.
-                let window = unsafe { fields.get_unchecked(index * step..index * step + WINDOW) };
-                let words = match WINDOW {
-                    0 => u8x64::splat(simd, 0),
-                    16 => u8x64::block_splat(u8x16::from_slice(simd, window)).swizzle_dyn_within_blocks(lane_bytes),
-                    _ => u8x64::from_slice(simd, window).swizzle_dyn(lane_bytes),
-                };
-                let mut integers = ((V::from_bytes(words) >> shifts) & mask) | base;
+                let mut integers = reader.read(unsafe { &*fields.as_ptr().add(index * step).cast() }) + base_less_bias;
                 if OUTLIERS {
-                    // SAFETY: by the assertions this load starts within the bitmap and ends within its slack.
-                    // Only marks in the bitmap were passed.
-                    let (marks, next_addends) = unsafe {
-                        let marks = next_marks.cast::<u64>().read_unaligned();
-                        (
-                            marks >> (start % 8) & ((1 << V::LEN) - 1),
-                            outlier_addends.get_unchecked(passed..passed + V::LEN),
-                        )
+                    // SAFETY: by the assertions the marks start within the bitmap and end within its slack.
+                    // Only marks in the bitmap were passed, so the addends have at least their spare vector left.
+                    integers += unsafe {
+                        mover.expand(&mut next_addend, next_marks.cast::<u64>().read_unaligned() >> (start % 8))
                     };
-                    integers += mover.expand(V::from_slice(simd, next_addends), marks);
-                    passed += marks.count_ones() as usize;
                     next_marks = next_marks.wrapping_add(V::LEN / 8);
                 }
                 visit(integers);

@@ -1,10 +1,19 @@
-//! Vectors of 512 bits, in lanes of 16, 32 or 64 bits, and moving the lanes that some marks pick.
+//! Vectors of 512 bits, in lanes of 16, 32 or 64 bits.
+
+mod mover;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u16x32, u32x16, u64x8};
+use fearless_simd::{u8x16, u8x64, u16x32, u32x16, u64x8};
+
+pub use self::mover::LaneMover;
+use self::mover::{Shuffles, expanding_shuffles};
+
+/// A vector is four blocks of so many bytes.
+pub const BLOCK_BYTES: usize = 16;
 
 pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<S>> {
     const BITS: u32 = 512 / Self::LEN as u32;
+    const EXPANDING_SHUFFLES: &Shuffles;
 
     /// Each lane gets as much of the word as it holds.
     fn repeat(simd: S, word: u64) -> Self;
@@ -22,6 +31,8 @@ pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<
 }
 
 impl<S: Simd> Lanes<S> for u64x8<S> {
+    const EXPANDING_SHUFFLES: &Shuffles = &expanding_shuffles::<{ 1 << 2 }>();
+
     #[inline(always)]
     fn repeat(simd: S, word: u64) -> Self {
         Self::splat(simd, word)
@@ -34,6 +45,8 @@ impl<S: Simd> Lanes<S> for u64x8<S> {
 }
 
 impl<S: Simd> Lanes<S> for u32x16<S> {
+    const EXPANDING_SHUFFLES: &Shuffles = &expanding_shuffles::<{ 1 << 4 }>();
+
     #[inline(always)]
     fn repeat(simd: S, word: u64) -> Self {
         Self::splat(simd, word as u32)
@@ -47,6 +60,8 @@ impl<S: Simd> Lanes<S> for u32x16<S> {
 }
 
 impl<S: Simd> Lanes<S> for u16x32<S> {
+    const EXPANDING_SHUFFLES: &Shuffles = &expanding_shuffles::<{ 1 << 8 }>();
+
     #[inline(always)]
     fn repeat(simd: S, word: u64) -> Self {
         Self::splat(simd, word as u16)
@@ -59,31 +74,15 @@ impl<S: Simd> Lanes<S> for u16x32<S> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct LaneMover<S, V> {
-    simd: S,
-    /// Zeros that the compiler cannot see. Given plain zeros it picks instructions that,
-    /// on AMD's Zen 5, wait for their register's last value and take three times as long.
-    zeros: V,
+/// Without AVX-512, the CPU does each step in parts, and moves bytes cheaply only within a block.
+#[inline(always)]
+pub fn has_avx512<S: Simd>() -> bool {
+    S::u8s::LEN == 64
 }
 
-impl<S: Simd, V: Lanes<S>> LaneMover<S, V> {
-    #[inline(always)]
-    pub fn new(simd: S) -> Self {
-        Self { simd, zeros: V::repeat(simd, std::hint::black_box(0)) }
-    }
-
-    /// The marked lanes, moved to the front.
-    #[inline(always)]
-    pub fn compress(self, lanes: V, marks: impl Into<u64>) -> V {
-        lanes.compress_merge(V::Mask::from_bitmask(self.simd, marks.into()), self.zeros)
-    }
-
-    /// The first lanes, moved to the marked places, with zeros between.
-    #[inline(always)]
-    pub fn expand(self, lanes: V, marks: impl Into<u64>) -> V {
-        lanes.expand_merge(V::Mask::from_bitmask(self.simd, marks.into()), self.zeros)
-    }
+#[inline(always)]
+pub fn join_blocks<S: Simd>([a, b, c, d]: [u8x16<S>; 4]) -> u8x64<S> {
+    a.combine(b).combine(c.combine(d))
 }
 
 /// A word with its lowest so many bits set.
