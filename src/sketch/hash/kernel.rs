@@ -89,29 +89,44 @@ mod x86 {
 
     kernel!(
         pub fn avx512(simd: Avx512, batch: HashBatch<'_>) {
-            evaluate(simd, batch, |a: u64x8<_>, b| {
-                let even = _mm512_clmulepi64_epi128::<0x00>(a.into(), b.into());
-                let odd = _mm512_clmulepi64_epi128::<0x11>(a.into(), b.into());
-                [_mm512_unpacklo_epi64(even, odd).simd_into(simd), _mm512_unpackhi_epi64(even, odd).simd_into(simd)]
+            let multiply = |a: u64x8<_>, b: u64x8<_>| {
+                let (a, b) = (a.into(), b.into());
+                [
+                    _mm512_clmulepi64_epi128::<0x00>(a, b).simd_into(simd),
+                    _mm512_clmulepi64_epi128::<0x11>(a, b).simd_into(simd),
+                ]
+            };
+            evaluate(simd, batch, multiply, |[a, b]| {
+                let (a, b) = (a.into(), b.into());
+                [_mm512_unpacklo_epi64(a, b).simd_into(simd), _mm512_unpackhi_epi64(a, b).simd_into(simd)]
             });
         }
     );
 
     #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave,vpclmulqdq")]
     pub fn avx2(simd: Avx2, batch: HashBatch) {
-        evaluate(simd, batch, |a: u64x4<_>, b| {
-            let even = _mm256_clmulepi64_epi128::<0x00>(a.into(), b.into());
-            let odd = _mm256_clmulepi64_epi128::<0x11>(a.into(), b.into());
-            [_mm256_unpacklo_epi64(even, odd).simd_into(simd), _mm256_unpackhi_epi64(even, odd).simd_into(simd)]
+        let multiply = |a: u64x4<_>, b: u64x4<_>| {
+            let (a, b) = (a.into(), b.into());
+            [
+                _mm256_clmulepi64_epi128::<0x00>(a, b).simd_into(simd),
+                _mm256_clmulepi64_epi128::<0x11>(a, b).simd_into(simd),
+            ]
+        };
+        evaluate(simd, batch, multiply, |[a, b]| {
+            let (a, b) = (a.into(), b.into());
+            [_mm256_unpacklo_epi64(a, b).simd_into(simd), _mm256_unpackhi_epi64(a, b).simd_into(simd)]
         });
     }
 
     #[target_feature(enable = "fxsr,sse4.2,cmpxchg16b,popcnt,pclmulqdq")]
     pub fn pclmul(simd: Sse4_2, batch: HashBatch) {
-        evaluate(simd, batch, |a: u64x2<_>, b| {
-            let even = _mm_clmulepi64_si128::<0x00>(a.into(), b.into());
-            let odd = _mm_clmulepi64_si128::<0x11>(a.into(), b.into());
-            [_mm_unpacklo_epi64(even, odd).simd_into(simd), _mm_unpackhi_epi64(even, odd).simd_into(simd)]
+        let multiply = |a: u64x2<_>, b: u64x2<_>| {
+            let (a, b) = (a.into(), b.into());
+            [_mm_clmulepi64_si128::<0x00>(a, b).simd_into(simd), _mm_clmulepi64_si128::<0x11>(a, b).simd_into(simd)]
+        };
+        evaluate(simd, batch, multiply, |[a, b]| {
+            let (a, b) = (a.into(), b.into());
+            [_mm_unpacklo_epi64(a, b).simd_into(simd), _mm_unpackhi_epi64(a, b).simd_into(simd)]
         });
     }
 }
@@ -129,9 +144,11 @@ fn lane_by_lane<S: Simd>(simd: S, batch: HashBatch, product: impl Fn(u64, u64) -
         batch,
         #[inline(always)]
         |a: u64x2<S>, b| {
-            let products = [product(a[0], b[0]), product(a[1], b[1])];
-            [0, 64].map(|half| products.map(|product| (product >> half) as u64).simd_into(simd))
+            [product(a[0], b[0]), product(a[1], b[1])]
+                .map(|product| [product as u64, (product >> 64) as u64].simd_into(simd))
         },
+        #[inline(always)]
+        |[a, b]| a.interleave(b).into(),
     );
 }
 

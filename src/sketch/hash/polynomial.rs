@@ -33,13 +33,21 @@ pub fn mix(mut x: u64) -> u64 {
     x ^ (x >> MIX_LAST_SHIFT)
 }
 
-/// Places the batch's entries. `multiply` gives the low and high halves of each lane's carry-less product.
+/// Places the batch's entries, with two operations on pairs of lanes.
+///
+/// - `multiply` gives the carry-less products of the even lanes and of the odd ones. Each product fills a pair.
+/// - `transpose` gives the first lanes of two vectors' pairs, side by side, and then the second lanes. It undoes itself.
 #[inline(always)]
-pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, batch: HashBatch, multiply: impl Fn(V, V) -> [V; 2]) {
+pub fn evaluate<S: Simd, V: SimdInt<S, Element = u64>>(
+    simd: S,
+    batch: HashBatch,
+    multiply: impl Fn(V, V) -> [V; 2],
+    transpose: impl Fn([V; 2]) -> [V; 2],
+) {
     if batch.entries.len() <= V::LEN {
-        in_blocks::<S, V, 1>(simd, batch, multiply)
+        in_blocks::<S, V, 1>(simd, batch, multiply, transpose)
     } else {
-        in_blocks::<S, V, 8>(simd, batch, multiply)
+        in_blocks::<S, V, 8>(simd, batch, multiply, transpose)
     }
 }
 
@@ -49,28 +57,29 @@ fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
     simd: S,
     batch: HashBatch,
     multiply: impl Fn(V, V) -> [V; 2],
+    transpose: impl Fn([V; 2]) -> [V; 2],
 ) {
     let zeros = [V::splat(simd, 0); VECTORS];
     let (mut xs, mut squares, mut cubes, mut values) = (zeros, zeros, zeros, zeros);
     for (block, entries) in batch.entries.chunks(VECTORS * V::LEN).enumerate() {
         let count = entries.len().div_ceil(V::LEN);
         for (i, entries) in entries.chunks(V::LEN).enumerate() {
-            (xs[i], values[i]) = load_mixed(simd, entries);
+            (xs[i], values[i]) = load_mixed(simd, entries, &transpose);
         }
         for i in 0..count {
-            squares[i] = reduce(multiply(xs[i], xs[i]));
+            squares[i] = reduce(transpose(multiply(xs[i], xs[i])));
         }
         for i in 0..count {
-            cubes[i] = reduce(multiply(squares[i], xs[i]));
+            cubes[i] = reduce(transpose(multiply(squares[i], xs[i])));
         }
         for (row, &[c0, c1, c2, c3]) in batch.rows.iter().enumerate() {
             let placed = &mut batch.placed[row * batch.stride + block * VECTORS * V::LEN..][..count * V::LEN];
             for (i, placed) in bytemuck::cast_slice_mut(placed).chunks_exact_mut(2 * V::LEN).enumerate() {
-                let [low, high] = multiply(xs[i] ^ c1, squares[i] ^ c2);
-                let [cubic_low, cubic_high] = multiply(cubes[i], V::splat(simd, c3));
-                let hash = reduce([low ^ cubic_low, high ^ cubic_high]) ^ c0;
+                let [even, odd] = multiply(xs[i] ^ c1, squares[i] ^ c2);
+                let [cubic_even, cubic_odd] = multiply(cubes[i], V::splat(simd, c3));
+                let hash = reduce(transpose([even ^ cubic_even, odd ^ cubic_odd])) ^ c0;
                 let buckets = ((hash >> 32) * u64::from(batch.width)) >> 32;
-                let (first, second) = buckets.interleave(values[i] ^ (hash << 63));
+                let [first, second] = transpose([buckets, values[i] ^ (hash << 63)]);
                 first.store_slice(&mut placed[..V::LEN]);
                 second.store_slice(&mut placed[V::LEN..]);
             }
@@ -78,19 +87,25 @@ fn in_blocks<S: Simd, V: SimdInt<S, Element = u64>, const VECTORS: usize>(
     }
 }
 
-/// The mixed keys and the values' bits. Spare lanes repeat the first entry.
+/// The mixed keys and the values' bits, in the order that `transpose` leaves. Spare lanes repeat the first entry.
 #[inline(always)]
-fn load_mixed<S: Simd, V: SimdInt<S, Element = u64>>(simd: S, entries: &[Entry]) -> (V, V) {
+fn load_mixed<S: Simd, V: SimdInt<S, Element = u64>>(
+    simd: S,
+    entries: &[Entry],
+    transpose: impl Fn([V; 2]) -> [V; 2],
+) -> (V, V) {
     if entries.len() == V::LEN {
         let (first, second) = bytemuck::cast_slice(entries).split_at(V::LEN);
-        let (mut x, values) = V::from_slice(simd, first).deinterleave(V::from_slice(simd, second));
+        let [mut x, values] = transpose([V::from_slice(simd, first), V::from_slice(simd, second)]);
         for (shift, factor) in MIX_ROUNDS {
             x = (x ^ (x >> shift)) * factor;
         }
         return (x ^ (x >> MIX_LAST_SHIFT), values);
     }
     let (mut x, mut values) = (V::splat(simd, mix(entries[0].key)), V::splat(simd, entries[0].value.to_bits()));
-    for (lane, entry) in entries.iter().enumerate().skip(1) {
+    for (index, entry) in entries.iter().enumerate().skip(1) {
+        // The first half go to the even lanes, and the second half to the odd ones.
+        let lane = 2 * index % V::LEN + 2 * index / V::LEN;
         (x[lane], values[lane]) = (mix(entry.key), entry.value.to_bits());
     }
     (x, values)
