@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch, u64x8};
 use fearless_simd_macros::simd;
 
 use crate::sketch::host::scratch;
-use crate::sketch::lanes::{LaneMover, first_bits, set_bits};
+use crate::sketch::lanes::{LaneMover, first_bits, has_avx512, set_bits};
 use crate::sketch::{Buffer, Entry, Host, Kept, View};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -131,6 +131,14 @@ impl<'a> Groups<'a> {
 #[inline(always)]
 fn among<S: Simd>(simd: S, keys: &[u64; 8], others: &[u64; 8]) -> u8 {
     let keys = u64x8::load_array_ref(simd, keys);
+    if !has_avx512::<S>() {
+        let mut found = keys.simd_eq(others[0]);
+        for &other in &others[1..] {
+            found |= keys.simd_eq(other);
+        }
+        return found.to_bitmask() as u8;
+    }
+    // Its comparisons are slow, and only it can take the least of 64-bit lanes.
     let mut least = keys ^ others[0];
     for &other in &others[1..] {
         least = least.min(keys ^ other);
