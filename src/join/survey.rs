@@ -35,7 +35,7 @@ impl<H: Host> Surveyor<H> {
         }
         self.filter.take_if(|filter| filter.is_full());
         self.total += entries.iter().map(|entry| entry.value).sum::<f64>();
-        self.builder.add_batch(entries.iter().copied()).map_err(|_| Error::Overflow("the size of the join"))
+        self.builder.add_batch(entries.iter().copied(), || ()).map_err(|_| Error::Overflow("the size of the join"))
     }
 
     /// The survey, and a filter of all the keys unless they were too many.

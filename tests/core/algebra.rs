@@ -56,8 +56,8 @@ proptest! {
         }
         assert!(refusals <= 3 + rows.len() / 16, "nearly every row takes the quick way");
         for batch in rows.chunks(step) {
-            batched.add_batch([batch, &[Entry { key: 1, value: f64::INFINITY }]].concat().into_iter()).unwrap_err();
-            batched.add_batch(batch.iter().copied()).unwrap();
+            batched.add_batch([batch, &[Entry { key: 1, value: f64::INFINITY }]].concat().into_iter(), || ()).unwrap_err();
+            batched.add_batch(batch.iter().copied(), || ()).unwrap();
         }
         for builder in [tried, batched] {
             assert_eq!(Stored::of(builder.into_sketch()), Stored::build(mode, shape, SEED, &rows));

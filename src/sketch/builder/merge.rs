@@ -43,7 +43,7 @@ impl<H: Host> Builder<H> {
         // Their whole keys are rows like any other.
         let scaled = |entry: Entry| Entry { value: factor * entry.value, ..entry };
         match other.kept.partial {
-            [] => self.push_all(other.kept.entries().map(scaled)),
+            [] => self.push_all(other.kept.entries().map(scaled), || ()),
             _ => other.kept.whole_entries().for_each(|entry| self.push(scaled(entry))),
         }
         let Some(counters) = &other.counters else { return Ok(()) };

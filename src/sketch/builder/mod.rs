@@ -111,29 +111,37 @@ impl<H: Host> Builder<H> {
     }
 
     /// Adds rows just as [`Self::add`] would one by one, but faster. If a value is not finite, none is added.
-    pub fn add_batch(&mut self, entries: impl ExactSizeIterator<Item = Entry> + Clone) -> Result<()> {
+    ///
+    /// `before_hashing` is called before each stretch of hashing, which is a good time to prefetch the next rows.
+    pub fn add_batch(
+        &mut self,
+        entries: impl ExactSizeIterator<Item = Entry> + Clone,
+        before_hashing: impl Fn(),
+    ) -> Result<()> {
         #[simd]
-        fn add<S: Simd, H: Host, I: ExactSizeIterator<Item = Entry> + Clone>(
+        fn add<S: Simd, H: Host, I: ExactSizeIterator<Item = Entry> + Clone, F: Fn()>(
             _: S,
             builder: &mut Builder<H>,
             entries: I,
+            before_hashing: F,
         ) -> Result<()> {
             // Testing them all with no branch runs in vectors.
             if !entries.clone().fold(true, |all, entry| all & entry.value.is_finite()) {
                 entries.clone().try_for_each(|entry| finite_input("value", entry.value).map(drop))?;
             }
             let factor = builder.scale.units_in_one();
-            builder.push_all(entries.map(|Entry { key, value }| Entry { key, value: value * factor }));
+            builder.push_all(entries.map(|Entry { key, value }| Entry { key, value: value * factor }), before_hashing);
             Ok(())
         }
-        dispatch!(Level::new(), simd => add(simd, self, entries))
+        dispatch!(Level::new(), simd => add(simd, self, entries, before_hashing))
     }
 
     /// As [`Self::push`] for each, but checks for room once for a batch.
     #[inline(always)]
-    fn push_all(&mut self, mut entries: impl ExactSizeIterator<Item = Entry>) {
+    fn push_all(&mut self, mut entries: impl ExactSizeIterator<Item = Entry>, before_hashing: impl Fn()) {
         while entries.len() > 0 {
             if self.pending.len() >= BATCH {
+                before_hashing();
                 self.flush();
             }
             let (start, mut count) = (self.pending.len(), 0);

@@ -25,6 +25,9 @@ use crate::sketch::{Buffer, Builder, Entry, Host, Scale, collect};
 /// How many files a pass spills to.
 const FAN_OUT: usize = 32;
 
+/// Adding so many rows to their groups takes about as long as a load from memory.
+const ROWS_BETWEEN_PREFETCHES: usize = 8;
+
 /// What a group takes beside its key and its states' rows, for each aggregate and once for itself.
 const GROUP_OVERHEAD_BYTES: usize = 256;
 
@@ -119,9 +122,9 @@ impl<'query> Groups<'query> {
         let pass = self.pass.as_mut().expect("a pass has begun");
         let group = pass.find_or_start(&[], 0, self.aggregates.len()).expect("there is always room for one");
         for (number, (aggregate, builder)) in self.aggregates.iter_mut().zip(&mut group.builders).enumerate() {
-            let arguments = batch.arguments(number);
+            let (prefetch_more, arguments) = (batch.prefetcher(), batch.arguments(number));
             if let Some(entries) = aggregate.entries_in_place(&arguments) {
-                builder_of(aggregate, builder)?.add_batch(entries)?;
+                builder_of(aggregate, builder)?.add_batch(entries, prefetch_more)?;
                 continue;
             }
             let (entries, mut len) = (&mut self.entries[..], 0);
@@ -130,7 +133,7 @@ impl<'query> Groups<'query> {
                 len += 1;
             })?;
             if len > 0 {
-                builder_of(aggregate, builder)?.add_batch(entries[..len].iter().copied())?;
+                builder_of(aggregate, builder)?.add_batch(entries[..len].iter().copied(), prefetch_more)?;
             }
         }
         Ok(())
@@ -145,7 +148,11 @@ impl<'query> Groups<'query> {
                 addends[count * row + number] = Addend { entry, places: scale.places().into() };
             })?;
         }
-        for row in batch.rows().iter().map(|&row| usize::from(row)) {
+        let prefetch_more = batch.prefetcher();
+        for (index, row) in batch.rows().iter().map(|&row| usize::from(row)).enumerate() {
+            if index % ROWS_BETWEEN_PREFETCHES == 0 {
+                prefetch_more();
+            }
             self.key.clear();
             for (number, codec) in self.codecs.iter().enumerate() {
                 // SAFETY: `new` was promised that the columns are these codecs'.

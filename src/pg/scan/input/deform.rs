@@ -78,6 +78,7 @@ impl<'query> Deformer<'query> {
         unsafe {
             for attribute in fixed {
                 if let (Some(column), Some(offset)) = (attribute.column, attribute.fixed_offset) {
+                    rows.prefetch_more();
                     attribute.storage.specialize(
                         #[inline(always)]
                         |storage| {
@@ -93,6 +94,7 @@ impl<'query> Deformer<'query> {
             let (cursors, start) = (&mut self.cursors[..rows.tuples.len()], first.fixed_offset.unwrap_or(0));
             rows.zip_data(cursors, |cursor, data| *cursor = data.add(start));
             for (index, attribute) in (fixed.len()..).zip(others) {
+                rows.prefetch_more();
                 let out = attribute.column.map_or(&mut self.unused[0], |column| &mut columns[column]);
                 attribute.storage.specialize(
                     #[inline(always)]

@@ -1,11 +1,16 @@
 //! Guessing where in memory a scan's next page is, so that the CPU can fetch it early. A wrong guess only costs time.
 
+use std::cell::Cell;
+
 use pgrx::pg_sys::{self, HeapScanDescData};
 
 use super::page::PAGE_BYTES;
 use crate::sketch::prefetch;
 
-pub const CACHE_LINE: usize = 64;
+const CACHE_LINE: usize = 64;
+
+/// A CPU waits for only a few dozen cache lines at once. Asking for more stalls it, and holds up its other loads.
+const STEP_BYTES: usize = 20 * CACHE_LINE;
 
 /// Linux's default `fault_around_bytes`: how much memory one page fault maps.
 const MAPPED_AT_ONCE: usize = 1 << 16;
@@ -16,30 +21,43 @@ const PAUSE: usize = 256;
 #[derive(Default)]
 pub struct Lookahead {
     last_page: usize,
-    last_guess: *const u8,
+    next_page: *const u8,
+    /// How much of the next page has been asked for.
+    asked_bytes: Cell<usize>,
     pause: usize,
 }
 
 impl Lookahead {
-    /// Asks for this page if it was not guessed, and for the next one's line pointers. Its rows are left to the caller.
+    /// Asks for this page if it was not guessed, and starts on the next one.
     ///
     /// # Safety
     /// The scan must be on this page.
     #[inline]
-    pub unsafe fn next_page(&mut self, scan: &HeapScanDescData, page: *const u8) -> *const u8 {
+    pub unsafe fn arrive_at(&mut self, scan: &HeapScanDescData, page: *const u8) {
         // SAFETY: as the caller promises.
         let next = unsafe { self.guess(scan, page) };
-        if std::mem::replace(&mut self.last_guess, next) != page {
+        if std::mem::replace(&mut self.next_page, next) != page {
             prefetch_bytes(page, PAGE_BYTES);
         }
-        prefetch_bytes(next, PAGE_BYTES / 8);
-        next
+        self.asked_bytes.set(0);
+        self.ask_for_more();
     }
 
-    /// Asks for all of the next page. That makes up for prefetches that were dropped, or that missed rows of other lengths.
+    /// Asks for a little more of the next page. Call it before each piece of work, so that the two overlap.
     #[inline]
-    pub fn ask_again(&self) {
-        prefetch_bytes(self.last_guess, PAGE_BYTES);
+    pub fn ask_for_more(&self) {
+        self.ask_up_to(PAGE_BYTES.min(self.asked_bytes.get() + STEP_BYTES));
+    }
+
+    #[inline]
+    pub fn ask_for_rest(&self) {
+        self.ask_up_to(PAGE_BYTES);
+    }
+
+    #[inline]
+    fn ask_up_to(&self, end: usize) {
+        let start = self.asked_bytes.replace(end);
+        prefetch_bytes(self.next_page.wrapping_add(start), end - start);
     }
 
     #[inline]

@@ -151,14 +151,13 @@ impl<'query> Input<'query> {
                 passed += memory.enter(|| {
                     let rows = Rows::Page(self.page.rows(start..start + count));
                     let mut batch = self.route.measure(|| program.run(rows, already_passed.saturating_sub(start)));
-                    if start == 0 {
-                        self.page.lookahead.ask_again();
-                    }
+                    rows.prefetch_more();
                     consume(&mut batch).map(|()| batch.rows().len())
                 })?;
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);
                 start += count;
             }
+            self.page.lookahead.ask_for_rest();
             self.route.count_rows(scan, passed - already_passed, len - passed);
         }
         self.batched_rows += len;

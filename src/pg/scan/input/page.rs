@@ -10,11 +10,11 @@ use pgrx::pg_sys::{
     self, HeapScanDescData, HeapTupleHeader, HeapTupleHeaderData, ItemIdData, ScanState, TupleTableSlot,
 };
 
-use super::lookahead::{CACHE_LINE, Lookahead};
+use super::lookahead::Lookahead;
 use super::parallel::Runs;
 use super::{MAX_ROWS, advance};
 use crate::pg::memory::Context;
-use crate::sketch::{Buffer, collect, prefetch};
+use crate::sketch::{Buffer, collect};
 
 pub const PAGE_BYTES: usize = pg_sys::BLCKSZ as usize;
 pub const HEADER_BYTES: usize = 24;
@@ -114,19 +114,11 @@ impl<'query> Page<'query> {
             self.runs.lengthen(position);
             (self.first, self.len, self.start) = (first, numbers.len(), pg_sys::BufferGetPage(position.rs_cbuf).cast());
 
-            // Waiting for memory is most of the work. So the next page is asked for too, a little with each
-            // tuple: a CPU drops prefetches that come all at once.
-            let next = self.lookahead.next_page(position, self.start);
-            let has_long_rows = numbers.len() < PAGE_BYTES / CACHE_LINE;
+            self.lookahead.arrive_at(position, self.start);
             let (start, tuples) = (self.start, &mut self.tuples[..numbers.len()]);
             let (mut any, mut all) = (0, u64::MAX);
             for (place, &number) in tuples.iter_mut().zip(numbers) {
-                let offset = line_pointer(start, number).lp_off() as usize;
-                prefetch(next.wrapping_add(offset));
-                if has_long_rows {
-                    prefetch(next.wrapping_add(offset + CACHE_LINE));
-                }
-                let tuple: HeapTupleHeader = start.add(offset).cast();
+                let tuple: HeapTupleHeader = start.add(line_pointer(start, number).lp_off() as usize).cast();
                 let header_end = tuple.byte_add(HEADER_END_OFFSET).cast::<u64>().read();
                 (any, all, *place) = (any | header_end, all & header_end, tuple);
             }
@@ -162,6 +154,12 @@ pub struct PageRows<'a> {
 }
 
 impl PageRows<'_> {
+    /// See [`Lookahead::ask_for_more`].
+    #[inline]
+    pub fn prefetch_more(self) {
+        self.page.lookahead.ask_for_more();
+    }
+
     /// Whether every row surely has a value for the attribute at this index.
     pub fn all_have(self, index: usize) -> bool {
         let has_no_nulls = u32::from(self.page.flags) & pg_sys::HEAP_HASNULL == 0;

@@ -31,6 +31,14 @@ pub enum Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// Lets a little more of the next page load during the work that follows.
+    #[inline]
+    pub fn prefetch_more(self) {
+        if let Self::Page(page) = self {
+            page.prefetch_more();
+        }
+    }
+
     /// # Safety
     /// As for [`PageRows::store`].
     #[inline(always)]
@@ -217,7 +225,13 @@ impl Arguments<'_> {
     }
 }
 
-impl Batch<'_, '_> {
+impl<'a> Batch<'a, '_> {
+    /// Something to call before each piece of work on the batch. See [`Rows::prefetch_more`].
+    pub fn prefetcher(&self) -> impl Fn() + Copy + use<'a> {
+        let rows = self.rows;
+        move || rows.prefetch_more()
+    }
+
     /// The rows that passed.
     pub fn rows(&self) -> &[u16] {
         self.program.passed.rows()
