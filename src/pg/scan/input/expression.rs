@@ -122,11 +122,14 @@ impl Operation {
                     }
                 }
                 Self::ToFloat { argument, is_bigint } => {
-                    let (integers, unused_bits) = (&inputs[argument], if is_bigint { 0 } else { 32 });
+                    let integers = &inputs[argument];
                     // It cannot fail, so it skips no row, which is faster.
                     let len = selected.next_back().map_or(0, |last| last + 1);
-                    for (float, integer) in out.values.iter_mut().zip(&integers.values[..len]) {
-                        *float = (((integer.value() as i64) << unused_bits >> unused_bits) as f64).to_bits().into();
+                    let pairs = out.values.iter_mut().zip(integers.values[..len].iter().map(|datum| datum.value()));
+                    // Apart, because every CPU converts 32-bit integers in vectors.
+                    match is_bigint {
+                        true => pairs.for_each(|(float, bits)| *float = (bits as i64 as f64).to_bits().into()),
+                        false => pairs.for_each(|(float, bits)| *float = f64::from(bits as i32).to_bits().into()),
                     }
                     out.nulls[..len].copy_from_slice(&integers.nulls[..len]);
                 }
