@@ -18,6 +18,8 @@ pub struct HashedBatch<'a> {
     pub filter_bits: [u64; BATCH],
     /// A bit for each row that no table has taken, lowest first.
     pub left: u64,
+    /// So many rows have moved to the front, on their way to the counters. They are no longer among those left.
+    passed_over: usize,
 }
 
 impl<'a> HashedBatch<'a> {
@@ -31,7 +33,8 @@ impl<'a> HashedBatch<'a> {
             }
         }
         assert!(rows.len() <= BATCH);
-        let mut batch = Self { left: first_bits(rows.len()), rows, hashes: [0; BATCH], filter_bits: [0; BATCH] };
+        let mut batch =
+            Self { left: first_bits(rows.len()), passed_over: 0, rows, hashes: [0; BATCH], filter_bits: [0; BATCH] };
         dispatch!(Level::new(), simd => hash(simd, &mut batch));
         batch
     }
@@ -46,15 +49,28 @@ impl<'a> HashedBatch<'a> {
         self.left &= !taken;
     }
 
-    /// Moves the rows that are left to the front, in order, and returns them. That ends the batch.
+    /// Takes the first row left that `is_wanted`. Those before it are passed over for good.
+    #[inline(always)]
+    pub fn take_first(&mut self, mut is_wanted: impl FnMut(Entry) -> bool) -> Option<Entry> {
+        let (mut left, mut passed_over, mut wanted) = (self.left, self.passed_over, None);
+        while left != 0 {
+            let row = self.rows[left.trailing_zeros() as usize];
+            left &= left - 1;
+            if is_wanted(row) {
+                wanted = Some(row);
+                break;
+            }
+            self.rows[passed_over] = row;
+            passed_over += 1;
+        }
+        (self.left, self.passed_over) = (left, passed_over);
+        wanted
+    }
+
+    /// The rows that no table took, in order. That ends the batch.
     #[inline]
     pub fn take_rest(&mut self) -> &[Entry] {
-        // The rows before the first that went are in place already.
-        let (left, first) = (self.left, self.left.trailing_ones());
-        for (place, index) in (first as usize..).zip(set_bits(left & u64::MAX.unbounded_shl(first))) {
-            self.rows[place] = self.rows[index];
-        }
-        self.left = 0;
-        &self.rows[..left.count_ones() as usize]
+        self.take_first(|_| false);
+        &self.rows[..self.passed_over]
     }
 }

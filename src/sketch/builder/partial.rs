@@ -48,25 +48,34 @@ impl<H: Host> PartialKeys<H> {
     /// Takes those of a batch of rows that it holds or samples, and leaves the others.
     pub fn take_heavy(&mut self, batch: &mut HashedBatch, spill: &mut Spill<H>) {
         self.held.take_present(batch);
-        let mut passed = self.passed;
-        batch.offer(u64::MAX, |row, _| {
+        while let Some(row) = self.take_heavy_or_sampled(batch) {
             let magnitude = row.value.abs();
-            if magnitude <= self.threshold && passed + magnitude <= self.next_sample {
-                passed += magnitude;
-                return false;
-            }
             if magnitude <= self.threshold {
                 // The gaps are random, so that no pattern in the rows can hide a key.
                 self.samples += 1;
                 let mean_gap =
-                    (passed / (SAMPLES_PER_BUCKET * self.shape.width() as f64)).max(LEAST_GAP * self.threshold);
-                passed += magnitude;
-                self.next_sample = passed + 2.0 * mean_gap * (mix(self.samples) as f64 / u64::MAX as f64);
+                    (self.passed / (SAMPLES_PER_BUCKET * self.shape.width() as f64)).max(LEAST_GAP * self.threshold);
+                self.passed += magnitude;
+                self.next_sample = self.passed + 2.0 * mean_gap * (mix(self.samples) as f64 / u64::MAX as f64);
             }
             self.hold(row, spill);
-            true
+        }
+    }
+
+    /// Nearly all rows only go through this loop. It makes no call, so its numbers stay in registers.
+    #[inline(always)]
+    fn take_heavy_or_sampled(&mut self, batch: &mut HashedBatch) -> Option<Entry> {
+        let Self { threshold, mut passed, next_sample, .. } = *self;
+        let taken = batch.take_first(|row| {
+            let magnitude = row.value.abs();
+            let passes = magnitude <= threshold && passed + magnitude <= next_sample;
+            if passes {
+                passed += magnitude;
+            }
+            !passes
         });
         self.passed = passed;
+        taken
     }
 
     #[inline(never)]
