@@ -1,6 +1,6 @@
 //! Counters that fit 16 bits are multiplied and added as integers, with the results that floats give.
 
-use ams::sketch::{Builder, Config, Entry, Estimator, Heap, Mode, Scale, Shape, Sketch, Unpacked};
+use ams::sketch::{Builder, Config, Entry, Estimator, Heap, Mode, Scale, Shape, Sketch, Unpacked, View};
 use harness::data::Random;
 use harness::sketches::{Stored, builder, shape};
 use proptest::prelude::*;
@@ -45,17 +45,21 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn inner_products_have_the_bits_of_floats(shape in shapes(), values in [values(), values()], seed: u64) {
+    fn estimates_have_the_bits_of_floats(shape in shapes(), values in [values(), values()], seed: u64) {
         let mut random = Random::new(seed);
         let [a, b] = values.map(|values| builder(Mode::Plain, shape, SEED, &values.rows(shape, &mut random)).into_sketch());
         let mut estimator = Estimator::new(Heap);
+        let mut estimates = |x: &View, y: &View| {
+            let (dot, distance) = (estimator.dot(x, y).unwrap(), estimator.distance(x, y).unwrap());
+            (dot.to_bits(), distance.to_bits(), estimator.cosine(x, y).unwrap().map(f64::to_bits))
+        };
         for pair in [[&a, &b], [&a, &a]] {
-            let expected = estimator.dot(&pair[0].view(), &pair[1].view()).unwrap();
+            let expected = estimates(&pair[0].view(), &pair[1].view());
             let [x, y] = pair.map(|floats| Stored::of(Sketch::copy_of(&floats.view(), Heap)));
             x.with_both(&y, |x, y| {
                 let [held_x, held_y] = [x, y].map(|packed| Unpacked::copy_of(packed, Heap));
                 for (x, y) in [(*x, *y), (*x, held_y.view()), (held_x.view(), *y), (held_x.view(), held_y.view())] {
-                    assert_eq!(estimator.dot(&x, &y).unwrap().to_bits(), expected.to_bits());
+                    assert_eq!(estimates(&x, &y), expected);
                 }
             });
         }

@@ -5,6 +5,7 @@ use super::rows::{HashRowSpace, HashRows};
 use super::split::{Measure, Split, Splitter};
 use super::sums::{self, Dot, Moments, SquaredDistance};
 use crate::sketch::counters::Cells;
+use crate::sketch::packing::small::{LONGEST_EXACT_SUM, SmallNumbers};
 use crate::sketch::shape::median;
 use crate::sketch::{Config, Entry, Host, Result, View};
 
@@ -46,6 +47,26 @@ impl<'a> Pair<'a> {
         ]
     }
 
+    /// Both sides' counters as small integers, if they are at hand so and are all that the hash rows hold.
+    #[inline]
+    fn small_counters(&self) -> Option<[SmallNumbers<'a>; 2]> {
+        let hashes_no_key = self.splits.iter().all(|split| split.keys_to_hash.is_empty());
+        let counters = [self.sides[0].small_counters()?, self.sides[1].small_counters()?];
+        (hashes_no_key && self.config.shape().width() <= LONGEST_EXACT_SUM).then_some(counters)
+    }
+
+    /// One hash row's [`Moments`] of those counters.
+    fn small_moments<H: Host>(
+        &self,
+        [x, y]: [SmallNumbers; 2],
+        row: usize,
+        spaces: &mut [HashRowSpace<H>; 2],
+    ) -> [f64; 3] {
+        let (shape, spaces) = (self.config.shape(), spaces.each_mut().map(|space| &mut space.small_cells));
+        spaces[0].allocator().check_interrupts();
+        x.moments(y, shape.row(row).start, shape.width(), spaces)
+    }
+
     /// How many units of a product of the two sides' numbers make one.
     pub fn units_in_one(&self) -> f64 {
         self.sides[0].scale.units_in_one() * self.sides[1].scale.units_in_one()
@@ -69,9 +90,7 @@ impl<'a> Pair<'a> {
             return None;
         }
         let shape = self.config.shape();
-        if let ([Some(x), Some(y)], [], []) =
-            (self.sides.map(View::small_counters), self.keys_to_hash(0), self.keys_to_hash(1))
-        {
+        if let Some([x, y]) = self.small_counters() {
             let space = &mut spaces[1].small_cells;
             return median(shape, |row| {
                 space.allocator().check_interrupts();
@@ -100,7 +119,16 @@ impl<'a> Pair<'a> {
         if self.is_exact() {
             return [known, 0.0];
         }
-        let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
+        let shape = self.config.shape();
+        // In different units, the terms that cancel here might round.
+        if let Some(counters) = self.small_counters().filter(|[x, y]| x.extent.unit == y.extent.unit) {
+            let row_squares = |row| {
+                let [xy, xx, yy] = self.small_moments(counters, row, spaces);
+                Some(xx + yy - 2.0 * xy)
+            };
+            return [known, median(shape, row_squares).unwrap_or(0.0)];
+        }
+        let [mut a, mut b] = self.hash_rows(spaces);
         let row_squares = |row| Some(sums::of::<SquaredDistance, 1>(a.spilled_or_stored(row), b.spilled(row))[0]);
         [known, median(shape, row_squares).unwrap_or(0.0)]
     }
@@ -126,6 +154,8 @@ impl<'a> Pair<'a> {
         };
         let cosine = if self.is_exact() {
             cosine([0.0; 3])
+        } else if let Some(counters) = self.small_counters() {
+            median(self.config.shape(), |row| cosine(self.small_moments(counters, row, spaces)))
         } else {
             let (shape, [mut a, mut b]) = (self.config.shape(), self.hash_rows(spaces));
             median(shape, |row| cosine(sums::of::<Moments, 3>(a.spilled_or_stored(row), b.spilled(row))))

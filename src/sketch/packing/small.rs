@@ -14,6 +14,9 @@ use crate::sketch::{Buffer, Host};
 
 const LANES: usize = 32;
 
+/// Floats add up so many squared differences of small numbers without rounding.
+pub const LONGEST_EXACT_SUM: usize = 1 << 21;
+
 /// As many integers as an instruction takes.
 pub type Vector = [i16; LANES];
 
@@ -81,6 +84,23 @@ impl SmallNumbers<'_> {
             sum += dot(start + len - rest.len(), &[last]);
         }
         sum as f64 * self.extent.unit * other.extent.unit
+    }
+
+    /// The same inner product, and then the two's squared norms.
+    #[inline]
+    pub fn moments<H: Host>(
+        self,
+        other: SmallNumbers,
+        start: usize,
+        len: usize,
+        [x_space, y_space]: [&mut Buffer<Vector, H>; 2],
+    ) -> [f64; 3] {
+        let mut unused = Buffer::new_in(*x_space.allocator());
+        let [x, y] = [(self, x_space), (other, y_space)].map(|(numbers, space)| {
+            numbers.unpack(start, len, space);
+            SmallNumbers { integers: Integers::Plain(space), ..numbers }
+        });
+        [(x, y), (x, x), (y, y)].map(|(x, y)| x.dot(y, 0, len, &mut unused))
     }
 
     /// Adds each integer to its sum, which must have room for it. Lanes past the last integer get nothing of meaning.
