@@ -5,7 +5,7 @@ use super::rows::{HashRowSpace, HashRows};
 use super::split::{Measure, Split, Splitter};
 use super::sums::{self, Dot, Moments, SquaredDistance};
 use crate::sketch::counters::Cells;
-use crate::sketch::packing::small::{LONGEST_EXACT_SUM, SmallNumbers};
+use crate::sketch::packing::small::SmallNumbers;
 use crate::sketch::shape::median;
 use crate::sketch::{Config, Entry, Host, Result, View};
 
@@ -47,12 +47,12 @@ impl<'a> Pair<'a> {
         ]
     }
 
-    /// Both sides' counters as small integers, if they are at hand so and are all that the hash rows hold.
+    /// Both sides' counters as small integers, if they are all that the hash rows hold and give the floats' results.
     #[inline]
     fn small_counters(&self) -> Option<[SmallNumbers<'a>; 2]> {
         let hashes_no_key = self.splits.iter().all(|split| split.keys_to_hash.is_empty());
-        let counters = [self.sides[0].small_counters()?, self.sides[1].small_counters()?];
-        (hashes_no_key && self.config.shape().width() <= LONGEST_EXACT_SUM).then_some(counters)
+        let [x, y] = [self.sides[0].small_counters()?, self.sides[1].small_counters()?];
+        (hashes_no_key && x.sums_are_exact(y, self.config.shape().width())).then_some([x, y])
     }
 
     /// One hash row's [`Moments`] of those counters.

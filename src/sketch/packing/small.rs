@@ -14,9 +14,6 @@ use crate::sketch::{Buffer, Host};
 
 const LANES: usize = 32;
 
-/// Floats add up so many squared differences of small numbers without rounding.
-pub const LONGEST_EXACT_SUM: usize = 1 << 21;
-
 /// As many integers as an instruction takes.
 pub type Vector = [i16; LANES];
 
@@ -65,6 +62,13 @@ impl SmallNumbers<'_> {
         let out = scratch(space, vectors_for(len) + 1);
         dispatch!(Level::new(), simd => unpack(simd, self.integers, start, &mut out[..vectors_for(len)]));
         &out.as_flattened()[..len]
+    }
+
+    /// Whether floats would add up `len` of the two's products, or of their squared differences, without rounding.
+    #[inline]
+    pub fn sums_are_exact(self, other: SmallNumbers, len: usize) -> bool {
+        let largest_difference = self.extent.bound as u64 + other.extent.bound as u64;
+        largest_difference.pow(2) * len as u64 <= 1 << f64::MANTISSA_DIGITS
     }
 
     /// The inner product of the two's `len` numbers from `start` on. It is fastest if `other` is not packed.
