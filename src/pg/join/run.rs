@@ -137,8 +137,9 @@ struct KeyColumns<'query, 'visit> {
 
 impl KeyColumns<'_, '_> {
     fn add_batch(&mut self, batch: &Batch) -> Result<()> {
+        let prefetch_more = batch.prefetcher();
         for (index, (reader, keys)) in self.readers.iter_mut().zip(&mut self.columns).enumerate() {
-            batch.prefetcher()();
+            prefetch_more();
             let values = batch.grouped_column(index);
             // SAFETY: the reader was made for this column's type.
             unsafe { reader.read_all(batch.rows().iter().map(|&row| values.get(usize::from(row))), keys) }?;

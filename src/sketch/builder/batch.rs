@@ -16,9 +16,9 @@ pub struct HashedBatch<'a> {
     pub hashes: [u64; BATCH],
     /// What each key sets in a word of a Bloom filter.
     pub filter_bits: [u64; BATCH],
-    /// A bit for each row that no table has taken, lowest first.
+    /// A bit for each row that has been neither taken nor passed over, lowest first.
     pub left: u64,
-    /// So many rows have moved to the front, on their way to the counters. They are no longer among those left.
+    /// How many rows have moved to the front, on their way to the counters. Their hashes have not moved with them.
     passed_over: usize,
 }
 

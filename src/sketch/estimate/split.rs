@@ -138,7 +138,7 @@ fn among<S: Simd>(simd: S, keys: &[u64; 8], others: &[u64; 8]) -> u8 {
         }
         return found.to_bitmask() as u8;
     }
-    // Its comparisons are slow, and only it can take the least of 64-bit lanes.
+    // With AVX-512, a minimum is faster than a comparison. Other CPUs have none for 64-bit lanes.
     let mut least = keys ^ others[0];
     for &other in &others[1..] {
         least = least.min(keys ^ other);

@@ -1,4 +1,4 @@
-//! Vectors of 512 bits, in lanes of 16, 32 or 64 bits.
+//! Vectors of 512 bits: four blocks, in lanes of 16, 32 or 64 bits.
 
 mod mover;
 
@@ -8,8 +8,8 @@ use fearless_simd::{u8x16, u8x64, u16x32, u32x16, u64x8};
 pub use self::mover::LaneMover;
 use self::mover::{Shuffles, expanding_shuffles};
 
-/// A vector is four blocks of so many bytes.
 pub const BLOCK_BYTES: usize = 16;
+pub const VECTOR_BYTES: usize = 4 * BLOCK_BYTES;
 
 pub trait Lanes<S: Simd>: SimdInt<S, Element: bytemuck::Pod, ByteVector = u8x64<S>> {
     const BITS: u32 = 512 / Self::LEN as u32;
@@ -77,7 +77,7 @@ impl<S: Simd> Lanes<S> for u16x32<S> {
 /// Without AVX-512, the CPU does each step in parts, and moves bytes cheaply only within a block.
 #[inline(always)]
 pub fn has_avx512<S: Simd>() -> bool {
-    S::u8s::LEN == 64
+    S::u8s::LEN == VECTOR_BYTES
 }
 
 #[inline(always)]

@@ -158,7 +158,7 @@ fn dot<S: Simd>(simd: S, x: Integers, start: usize, y: &[Vector], vectors_that_f
         |y, x| {
             sums += x.pairwise_dot_product(i16x32::load_array_ref(simd, y));
             if has_avx512::<S>() {
-                // There it is one slow instruction with the multiplication, so two sums take turns.
+                // AVX-512 multiplies and adds in one instruction, whose result comes late. So two sums take turns.
                 (sums, waiting) = (waiting, sums);
             }
             room -= 1;

@@ -126,7 +126,7 @@ impl Operation {
                     // It cannot fail, so it skips no row, which is faster.
                     let len = selected.next_back().map_or(0, |last| last + 1);
                     let pairs = out.values.iter_mut().zip(integers.values[..len].iter().map(|datum| datum.value()));
-                    // Apart, because every CPU converts 32-bit integers in vectors.
+                    // A loop of its own lets 32-bit integers convert in vectors, which 64-bit ones do only with AVX-512.
                     match is_bigint {
                         true => pairs.for_each(|(float, bits)| *float = (bits as i64 as f64).to_bits().into()),
                         false => pairs.for_each(|(float, bits)| *float = f64::from(bits as i32).to_bits().into()),

@@ -9,7 +9,7 @@ use crate::sketch::prefetch;
 
 const CACHE_LINE: usize = 64;
 
-/// A CPU waits for only a few dozen cache lines at once. Asking for more stalls it, and holds up its other loads.
+/// A CPU can have only a few dozen cache lines on their way. Asking for more stalls it, and holds up its other loads.
 const STEP_BYTES: usize = 20 * CACHE_LINE;
 
 /// Linux's default `fault_around_bytes`: how much memory one page fault maps.
@@ -40,22 +40,22 @@ impl Lookahead {
             prefetch_bytes(page, PAGE_BYTES);
         }
         self.asked_bytes.set(0);
-        self.ask_for_more();
+        self.prefetch_more();
     }
 
     /// Asks for a little more of the next page. Call it before each piece of work, so that the two overlap.
     #[inline]
-    pub fn ask_for_more(&self) {
-        self.ask_up_to(PAGE_BYTES.min(self.asked_bytes.get() + STEP_BYTES));
+    pub fn prefetch_more(&self) {
+        self.prefetch_up_to(PAGE_BYTES.min(self.asked_bytes.get() + STEP_BYTES));
     }
 
     #[inline]
-    pub fn ask_for_rest(&self) {
-        self.ask_up_to(PAGE_BYTES);
+    pub fn prefetch_rest(&self) {
+        self.prefetch_up_to(PAGE_BYTES);
     }
 
     #[inline]
-    fn ask_up_to(&self, end: usize) {
+    fn prefetch_up_to(&self, end: usize) {
         let start = self.asked_bytes.replace(end);
         prefetch_bytes(self.next_page.wrapping_add(start), end - start);
     }

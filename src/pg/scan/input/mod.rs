@@ -157,7 +157,7 @@ impl<'query> Input<'query> {
                 self.rows_in_a_batch = (count * BATCH_BYTES / memory.allocated_bytes()).max(1);
                 start += count;
             }
-            self.page.lookahead.ask_for_rest();
+            self.page.lookahead.prefetch_rest();
             self.route.count_rows(scan, passed - already_passed, len - passed);
         }
         self.batched_rows += len;

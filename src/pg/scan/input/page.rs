@@ -154,10 +154,10 @@ pub struct PageRows<'a> {
 }
 
 impl PageRows<'_> {
-    /// See [`Lookahead::ask_for_more`].
+    /// See [`Lookahead::prefetch_more`].
     #[inline]
     pub fn prefetch_more(self) {
-        self.page.lookahead.ask_for_more();
+        self.page.lookahead.prefetch_more();
     }
 
     /// Whether every row surely has a value for the attribute at this index.

@@ -39,10 +39,12 @@ impl<S: Simd, V: Lanes<S>, const WINDOW: usize> FieldReader<S, V, WINDOW> {
         }
         let mut factors = V::repeat(simd, 0);
         if Self::shifts_by_multiplying() && WINDOW > 0 {
+            // Each lane looks up 2^(7 - its shift), at bytes 2 x shift and the next. That moves its field to bit 7.
             let powers_of_two = u8x16::load_array(simd, bytemuck::cast([128_u16, 64, 32, 16, 8, 4, 2, 1]));
             let indices = shifts * V::repeat(simd, 0x0202) + V::repeat(simd, 0x0100);
             let to_bit_7 =
                 V::from_bytes(u8x64::block_splat(powers_of_two).swizzle_dyn_within_blocks(indices.to_bytes()));
+            // Lanes are chosen to have room for a field that starts there.
             factors = to_bit_7 << (V::BITS - 7 - bits as u32);
         }
         Self { simd, block_starts, lane_bytes, shifts, factors, layout }

@@ -190,7 +190,7 @@ fn read_outlier_addends<S: Simd, V: Lanes<S>>(simd: S, highs: &Column, outer: La
         |place, stored: V| {
             // A high part is never zero, so the positive ones were stored less one.
             let top_bit = stored >> (V::BITS - 1);
-            // Narrow lanes always have room for a sign.
+            // Narrow lanes have room for a sign, so there the top bit is set only in negative integers.
             let high = stored + one - if V::BITS == 64 { top_bit & signed } else { top_bit };
             (high << u32::from(outer.bits)).store_slice(place);
         },

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::Layout;
 use super::fields::FieldReader;
-use crate::sketch::lanes::{LaneMover, Lanes};
+use crate::sketch::lanes::{BLOCK_BYTES, LaneMover, Lanes, VECTOR_BYTES};
 
 /// Marks are loaded eight bytes at a time, from any byte of the bitmap. A sketch has that much after each: its checksum.
 pub const BITMAP_SLACK: usize = size_of::<u64>() - 1;
@@ -39,18 +39,18 @@ impl Packed<'_> {
         base: u64,
         visit: impl FnMut(V),
     ) {
-        // Every CPU shuffles cheaply within 16 bytes, so short fields use no more.
+        // Every CPU shuffles cheaply within a block, so short fields use no more.
         let bits = usize::from(self.layout.bits);
-        let is_short = V::LEN * bits + start * bits % 8 <= 128;
+        let is_short = V::LEN * bits + start * bits % 8 <= 8 * BLOCK_BYTES;
         // SAFETY: as the caller promises.
         unsafe {
             // A loop for each case, since a few more instructions would double its time.
             match (is_short, self.layout.has_outliers) {
                 (true, true) if bits == 0 => self.run::<S, V, 0, true>(simd, start, vectors, base, visit),
-                (true, true) => self.run::<S, V, 16, true>(simd, start, vectors, base, visit),
-                (true, false) => self.run::<S, V, 16, false>(simd, start, vectors, base, visit),
-                (false, true) => self.run::<S, V, 64, true>(simd, start, vectors, base, visit),
-                (false, false) => self.run::<S, V, 64, false>(simd, start, vectors, base, visit),
+                (true, true) => self.run::<S, V, BLOCK_BYTES, true>(simd, start, vectors, base, visit),
+                (true, false) => self.run::<S, V, BLOCK_BYTES, false>(simd, start, vectors, base, visit),
+                (false, true) => self.run::<S, V, VECTOR_BYTES, true>(simd, start, vectors, base, visit),
+                (false, false) => self.run::<S, V, VECTOR_BYTES, false>(simd, start, vectors, base, visit),
             }
         }
     }
@@ -68,6 +68,7 @@ impl Packed<'_> {
         assert!(start + last * V::LEN < self.len);
         assert!(!OUTLIERS || self.len.div_ceil(8) + BITMAP_SLACK <= self.bitmap.len());
 
+        // Told that an empty window means zeros, the compiler drops a step from the loop.
         let (bits, bias) = if WINDOW == 0 { (0, 0) } else { (usize::from(self.layout.bits), self.layout.bias()) };
         let base_less_bias = V::repeat(simd, base.wrapping_sub(bias));
         let (reader, mover) =
