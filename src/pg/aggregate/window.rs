@@ -38,9 +38,19 @@ impl Backoff {
     /// Where every part is refused, this makes the failed tries too rare to matter.
     const FEWEST_FRAMES: u64 = 16;
 
-    /// Whether the next state should be an ordinary one.
-    fn skips_a_frame(&mut self) -> bool {
-        self.frames.checked_sub(1).map(|left| self.frames = left).is_some()
+    /// A state of no parts, with a window unless this frame is skipped. A moving aggregate's state cannot be NULL.
+    fn start<'group>(
+        &mut self,
+        mode: Mode,
+        new_window: fn(Context<'group>) -> Window<Context<'group>>,
+        memory: Context<'group>,
+    ) -> GroupState<'group> {
+        let state = State::start(Builder::new(mode, Config::default(), memory), memory);
+        match self.frames {
+            0 => state.window = Some(Box::new_in(new_window(memory), memory)),
+            _ => self.frames -= 1,
+        }
+        state
     }
 
     /// Makes the state an ordinary one. The part that it refused will stay until those before it have left.
@@ -66,27 +76,13 @@ impl<'site> CallSiteCache<'site> for RowSite<'site> {
     }
 }
 
-/// A state of no parts. PostgreSQL does not let a moving aggregate's be NULL.
-fn start<'group>(mode: Mode, window: Option<Window<Context<'group>>>, memory: Context<'group>) -> GroupState<'group> {
-    let state = State::start(Builder::new(mode, Config::default(), memory), memory);
-    state.window = window.map(|window| Box::new_in(window, memory));
-    state
-}
-
 fn ams_agg_enter<'group>(
     RowSite { reader, backoff }: &mut RowSite,
     memory: GroupMemory<'group>,
     state: Option<GroupState<'group>>,
     arguments: RowArguments,
 ) -> Result<Option<GroupState<'group>>> {
-    let state = match state {
-        Some(state) => state,
-        None if backoff.skips_a_frame() => {
-            let state = step(Mode::Plain, reader, memory, None, arguments)?;
-            return Ok(state.or_else(|| Some(start(Mode::Plain, None, memory.0))));
-        }
-        None => start(Mode::Plain, Some(Window::of_rows(memory.0)), memory.0),
-    };
+    let state = state.unwrap_or_else(|| backoff.start(Mode::Plain, Window::of_rows, memory.0));
     if let Some(window) = &mut state.window {
         let Some(Row { entry, scale, config }) = reader.read(arguments)? else { return Ok(Some(state)) };
         check_unchanged(window.config(), config)?;
@@ -121,8 +117,7 @@ fn ams_sum_enter<'group>(
     state: Option<GroupState<'group>>,
     sketch: Option<StoredSketch>,
 ) -> Result<GroupState<'group>> {
-    let state = state
-        .unwrap_or_else(|| start(Mode::Merge, (!backoff.skips_a_frame()).then(|| Window::of_sketches(memory)), memory));
+    let state = state.unwrap_or_else(|| backoff.start(Mode::Merge, Window::of_sketches, memory));
     let Some(sketch) = sketch else { return Ok(state) };
     let sketch = decoder.open(sketch.bytes())?;
     if !state.window.as_mut().map_or(Ok(false), |window| window.add_sketch(&sketch))? {
