@@ -13,6 +13,7 @@ pub struct QuerySource<'a> {
     analysis: Analysis<'a>,
     /// For each input's rows.
     plans: Vec<Plan<'a>>,
+    is_repeatable: Vec<bool>,
     text: &'a CStr,
     key_function: Oid,
 }
@@ -21,10 +22,12 @@ impl<'a> QuerySource<'a> {
     /// # Safety
     /// The analysis's memory must be the current context for as long as this lives.
     pub unsafe fn new(analysis: Analysis<'a>, text: &'a CStr, key_function: Oid) -> Self {
-        // SAFETY: as the caller promises. Each query is made anew.
-        let plans =
-            (0..analysis.inputs.len()).map(|input| unsafe { Plan::new(analysis.rows_query(input, true), text) });
-        Self { plans: plans.collect(), analysis, text, key_function }
+        let queries = (0..analysis.inputs.len()).map(|input| analysis.rows_query(input, true));
+        // SAFETY: as the caller promises. Each query is made anew, and is inspected before planning takes it apart.
+        let (is_repeatable, plans) = queries
+            .map(|query| unsafe { (!pg_sys::contain_volatile_functions(query.cast()), Plan::new(query, text)) })
+            .unzip();
+        Self { analysis, plans, is_repeatable, text, key_function }
     }
 
     pub fn tree(&self) -> std::result::Result<Tree, Refusal> {
@@ -45,8 +48,7 @@ impl Source for QuerySource<'_> {
     }
 
     fn is_repeatable(&self, input: usize) -> bool {
-        // SAFETY: as for `new`.
-        unsafe { !pg_sys::contain_volatile_functions(self.analysis.rows_query(input, true).cast()) }
+        self.is_repeatable[input]
     }
 
     fn read_matching_keys(&mut self, tree: &Tree, edge: &Edge, visit: &mut Visitor) -> Result<()> {
